@@ -8,31 +8,45 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer import Argument, Option
+import click
+from click import argument, option
+
+from . import __version__
+from .measure.frames import with_room
 
 if TYPE_CHECKING:
     from .api import Comparison
     from .report.document import Section
 
-app = typer.Typer(
-    help="Compare least-squares methods against the exact solution.",
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
+METHODS = option("--methods", metavar="A,B", help="Names, name:option=value, or module:function.")
+TIMEOUT = option(
+    "--timeout", type=float, metavar="SECONDS", help="The limit for each trial; by default it grows with size."
+)
+THREADS = option("--threads", type=click.IntRange(1), default=1, metavar="N", help="BLAS threads.")
+JSON = option("--json", "as_json", is_flag=True, help="Print strict JSON and nothing else.")
+PAGE = option("--report", "page", type=Path, metavar="FILE", help="Also write a page (.html) or a report's folder.")
+FORMATS = option(
+    "--format", "formats", default="", show_default=False, metavar="png,pdf", help="Figure formats to write beside SVG."
 )
 
-Methods = Annotated[str | None, Option(metavar="A,B", help="Names, name:option=value, or module:function.")]
-Timeout = Annotated[
-    float | None, Option(metavar="SECONDS", help="The limit for each trial; by default it grows with size.")
-]
-Threads = Annotated[int, Option(min=1, help="BLAS threads.")]
-Json = Annotated[bool, Option("--json", help="Print strict JSON and nothing else.")]
-Page = Annotated[Path | None, Option(metavar="FILE", help="Also write a page (.html) or a report's folder.")]
-Formats = Annotated[str, Option("--format", metavar="png,pdf", help="Figure formats to write beside SVG.")]
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # the most used first
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return with_room(super().invoke, ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)  # click's 1 would read as a failed check, or a regression
+
+
+@click.group(cls=Commands, context_settings={"show_default": True})
+@click.version_option(__version__, message="%(version)s", help="Print the version.")
+def app() -> None:
+    """Compare least-squares methods against the exact solution."""
 
 
 def _show(*sections: "Section") -> None:
@@ -90,6 +104,7 @@ def _measure(load: Callable[[], Any], page: Path | None, **options: Any) -> "Com
             warm_up()
         result = compare(problems, progress=progress, **options)
     result.results.command = _command()
+    gc.freeze()  # or drawing would set off a search for garbage among all the libraries
     return result
 
 
@@ -103,25 +118,36 @@ def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page
 
 
 @app.command()
+@argument(
+    "sources", nargs=-1, required=True, metavar="SOURCE...", help="Files, or generators such as randsvd:cond=1e8."
+)
+@METHODS
+@option("--digits", type=float, help="Digits to reach; by default 10, or what the data determine.")
+@option("--target", metavar="COLUMN", help="The column to fit; by default the last.")
+@option("--intercept/--no-intercept", default=True, help="Add a column of ones to a table.")
+@option("--formula", help='Such as "y ~ x + I(x**2) + C(group)".')
+@option("--model", help='A nonlinear model, such as "y = a*exp(-b*t) + c".')
+@option("--start", metavar="a=1,b=0.1", help="The model's parameters and their start.")
+@option("--rhs", type=Path, metavar="FILE", help="The right-hand side for a matrix file.")
+@option("--sheet", help="A workbook's sheet; by default the first with a table.")
+@option("--header", type=int, metavar="ROW", help="The row of names, or 0 if there is none.")
+@option("--delimiter", help="Detected unless given.")
+@option("--decimal", help="The decimal mark. Detected unless given.")
+@option("--encoding", help="Detected unless given.")
+@TIMEOUT
+@THREADS
+@JSON
+@PAGE
 def compare(
-    sources: Annotated[list[str], Argument(metavar="SOURCE...", help="Files, or generators such as randsvd:cond=1e8.")],
-    methods: Methods = None,
-    digits: Annotated[float | None, Option(help="Digits to reach; by default 10, or what the data determine.")] = None,
-    target: Annotated[str | None, Option(metavar="COLUMN", help="The column to fit; by default the last.")] = None,
-    intercept: Annotated[bool, Option(help="Add a column of ones to a table.")] = True,
-    formula: Annotated[str | None, Option(help='Such as "y ~ x + I(x**2) + C(group)".')] = None,
-    model: Annotated[str | None, Option(help='A nonlinear model, such as "y = a*exp(-b*t) + c".')] = None,
-    start: Annotated[str | None, Option(metavar="a=1,b=0.1", help="The model's parameters and their start.")] = None,
-    rhs: Annotated[Path | None, Option(metavar="FILE", help="The right-hand side for a matrix file.")] = None,
-    sheet: Annotated[str | None, Option(help="A workbook's sheet; by default the first with a table.")] = None,
-    header: Annotated[int | None, Option(metavar="ROW", help="The row of names, or 0 if there is none.")] = None,
-    delimiter: Annotated[str | None, Option(help="Detected unless given.")] = None,
-    decimal: Annotated[str | None, Option(help="The decimal mark. Detected unless given.")] = None,
-    encoding: Annotated[str | None, Option(help="Detected unless given.")] = None,
-    timeout: Timeout = None,
-    threads: Threads = 1,
-    as_json: Json = False,
-    report: Page = None,
+    sources: tuple[str, ...],
+    methods: str | None,
+    digits: float | None,
+    start: str | None,
+    timeout: float | None,
+    threads: int,
+    as_json: bool,
+    page: Path | None,
+    **how_to_read: Any,
 ) -> None:
     """Compare methods on your data or on generated problems."""
 
@@ -129,44 +155,39 @@ def compare(
         from .core.options import parse_pairs
         from .problems.sources import Reading, read_source
 
-        starts = parse_pairs(start) if start else None
-        reading = Reading(target, intercept, formula, model, starts, rhs, sheet, header, delimiter, decimal, encoding)
+        reading = Reading(start=parse_pairs(start) if start else None, **how_to_read)
         return [problem for source in sources for problem in read_source(source, reading)]
 
-    result = _measure(load, report, methods=methods, digits=digits, timeout=timeout, threads=threads)
-    _finish(result, result.sections(), as_json, report)
+    result = _measure(load, page, methods=methods, digits=digits, timeout=timeout, threads=threads)
+    _finish(result, result.sections(), as_json, page)
 
 
 @app.command()
-def nist(
-    folder: Annotated[Path | None, Argument(help="Of NIST's .dat files; by default they are downloaded once.")] = None,
-    methods: Methods = None,
-    timeout: Timeout = None,
-    threads: Threads = 1,
-    as_json: Json = False,
-    report: Page = None,
-) -> None:
+@argument("folder", type=Path, required=False, help="Of NIST's .dat files; by default they are downloaded once.")
+@METHODS
+@TIMEOUT
+@THREADS
+@JSON
+@PAGE
+def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) -> None:
     """Score methods against NIST's certified values."""
     from .problems.nist import download, read_folder
     from .report.verdict import nist_section
     from .report.views import View
 
-    result = _measure(
-        lambda: read_folder(folder or download()), report, methods=methods, timeout=timeout, threads=threads
-    )
+    result = _measure(lambda: read_folder(folder or download()), page, **options)
     section = nist_section(View(result.results))
-    _finish(result, [section] if section else result.sections(), as_json, report)
+    _finish(result, [section] if section else result.sections(), as_json, page)
 
 
 @app.command()
-def run(
-    suite: Annotated[str, Option(help="quick, standard or full.")] = "standard",
-    out: Annotated[Path, Option(metavar="DIR", help="The report's folder.")] = Path("reports"),
-    methods: Annotated[str | None, Option(metavar="A,B", help="Methods to add, such as module:function.")] = None,
-    formats: Formats = "",
-    timeout: Timeout = None,
-    threads: Threads = 1,
-) -> None:
+@option("--suite", default="standard", help="quick, standard or full.")
+@option("--out", type=Path, default="reports", metavar="DIR", help="The report's folder.")
+@option("--methods", metavar="A,B", help="Methods to add, such as module:function.")
+@FORMATS
+@TIMEOUT
+@THREADS
+def run(suite: str, out: Path, methods: str | None, formats: str, timeout: float | None, threads: int) -> None:
     """Measure a suite and write its report. If interrupted, run it again to carry on."""
     from .measure.suite import JOURNAL, measure_suite
     from .methods import choose
@@ -186,15 +207,12 @@ def run(
 
 
 @app.command()
-def report(
-    results: Annotated[list[Path] | None, Argument(help="Saved trials or asv's results; several are merged.")] = None,
-    out: Annotated[Path | None, Option(metavar="DIR", help="By default reports/; with --against, nowhere.")] = None,
-    against: Annotated[
-        Path | None, Option(metavar="OLD", help="List regressions, and exit 1 if there are any.")
-    ] = None,
-    formats: Formats = "",
-) -> None:
-    """Write a report from saved trials, or compare them with older ones."""
+@argument("results", nargs=-1, type=Path, help="Saved trials or asv's results; several are merged.")
+@option("--out", type=Path, metavar="DIR", help="By default reports/; with --against, nowhere.")
+@option("--against", type=Path, metavar="OLD", help="List regressions, and exit 1 if there are any.")
+@FORMATS
+def report(results: tuple[Path, ...], out: Path | None, against: Path | None, formats: str) -> None:
+    """Report on saved trials, or compare them with older ones."""
     from .measure.results import load_results
     from .report.regressions import regressions
 
@@ -208,31 +226,29 @@ def report(
         print(f"Wrote {publish(new, out or Path('reports'), formats=formats)}")
     if section:
         _show(section)
-    raise typer.Exit(int(worse))
+    sys.exit(int(worse))
 
 
 @app.command()
-def check(
-    solver: Annotated[str, Argument(help="module:function, or a method's name.")],
-    kind: Annotated[str, Option(help="The bound to meet: stable, normal (κ²u) or iterative.")] = "stable",
-    tolerance: Annotated[float, Option(help="An iterative solver's stopping tolerance.")] = 0,
-    require: Annotated[str, Option(metavar="units,minimum_norm", help="Optional properties to insist on.")] = "",
-    max_condition: float = 1e10,
-    max_rows: int = 1000,
-    examples: Annotated[int, Option(help="For each property and each factor of 100 in the condition.")] = 30,
-    timeout: Annotated[float, Option(metavar="SECONDS", help="The limit for each call.")] = 20,
-) -> None:
+@argument("solver", help="module:function, or a method's name.")
+@option("--kind", default="stable", help="The bound to meet: stable, normal (κ²u) or iterative.")
+@option("--tolerance", type=float, default=0, help="An iterative solver's stopping tolerance.")
+@option(
+    "--require", default="", show_default=False, metavar="units,minimum_norm", help="Optional properties to insist on."
+)
+@option("--max-condition", type=float, default="1e10", help="The largest condition number to try.")
+@option("--max-rows", default=1000, help="The most rows to try.")
+@option("--examples", default=30, help="For each property and each factor of 100 in the condition.")
+@option("--timeout", type=float, default=20, metavar="SECONDS", help="The limit for each call.")
+def check(solver: str, require: str, **options: Any) -> None:
     """Test a solver's properties. Exits 1 if a required one fails."""
     from .report.document import inert
     from .testing.checking import failed, summary
     from .testing.isolated import examine_isolated
 
-    findings = examine_isolated(
-        solver, timeout, kind=kind, tolerance=tolerance, require=require.replace(",", " ").split(),
-        max_condition=max_condition, max_rows=max_rows, examples=examples,
-    )  # fmt: skip
+    findings = examine_isolated(solver, require=require.replace(",", " ").split(), **options)
     print(*map(inert, summary(findings).split("\n")), sep="\n")
-    raise typer.Exit(int(bool(failed(findings))))
+    sys.exit(int(bool(failed(findings))))
 
 
 @app.command("list")
@@ -241,21 +257,6 @@ def list_() -> None:
     from .report.catalogue import catalogue
 
     _show(*catalogue())
-
-
-def _version(asked: bool) -> None:
-    if asked:
-        from . import __version__
-
-        print(__version__)
-        raise typer.Exit
-
-
-@app.callback()
-def _options(
-    version: Annotated[bool, Option("--version", callback=_version, help="Print the version.")] = False,
-) -> None:
-    pass
 
 
 def main() -> None:

@@ -98,6 +98,7 @@ def test_an_interrupted_run_leaves_no_process_and_carries_on(tmp_path, interrupt
         children = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(interruption)
         assert "Traceback" not in run.stderr.read()
+    assert run.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[interruption]
     wait_until(lambda: children and all(gone(child.pid) for child in children))
     if interruption == signal.SIGKILL:
         first = json.loads(journal.read_text().splitlines()[1])["trials"][0]

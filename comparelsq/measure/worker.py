@@ -22,6 +22,8 @@ from typing import Any, TypeVar
 import loky
 import psutil
 
+from .frames import with_room
+
 T = TypeVar("T")
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 IDLE_SECONDS = 120
@@ -52,7 +54,7 @@ class Worker:
                 # loky would take a large problem for a leak, and restart the worker.
                 env=dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
             )
-        return self._pool.submit(function, *arguments)
+        return self._pool.submit(with_room, function, *arguments)
 
     def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
         (self.folder / "output").write_bytes(b"")
@@ -142,11 +144,11 @@ def _follow(folder: Path, parent: int) -> None:
 
 
 def _import_for(names: list[str]) -> None:
-    from ..methods import METHODS
-    from .trial import load
-
     gc.disable()  # imports make much that is long-lived, and no garbage
     try:
+        from ..methods import METHODS
+        from .trial import load
+
         for name in METHODS.keys() & names if names else METHODS:
             load(METHODS[name])
     finally:
