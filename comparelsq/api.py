@@ -127,12 +127,12 @@ def compare(
             results.problems[problem.name] = replace(describe(problem, reference), advice=advise(problem, reference))
             pending.append((problem.name, own, session.trials(problem, reference, own)))
         del problem
+        results.environment = session.environment()
         for name, own, trials in pending:
             with closing(trials):
                 for one in own:
                     tell(len(results.trials), total, f"{name}: {one.name}")
                     results.trials.append(next(trials))
-        results.environment = session.environment()
     return Comparison(results, digits)
 
 

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -14,6 +15,7 @@ from helpers import tiny
 
 import comparelsq as cl
 from comparelsq.measure.suite import measure_suite
+from comparelsq.measure.worker import Worker, WorkerLost
 from comparelsq.methods import choose
 from comparelsq.problems.suites import Block
 
@@ -121,3 +123,28 @@ def test_trials_from_other_code_are_not_taken_up(tmp_path, monkeypatch):
     assert run() == run()
     (tmp_path / "mine.py").write_text("def solve(X, y): return [2.0]")
     assert run().coef == [2]
+
+
+def test_files_in_the_working_folder_are_run_only_if_named(tmp_path):
+    for name in ("random", "signal", "typing", "loky", "numpy"):
+        (tmp_path / f"{name}.py").write_text("open('ran', 'w'); raise SystemExit")
+    (tmp_path / "mine.py").write_text("import os\ndef solve(X, y): return [len(os.environ.get('PYTHONSAFEPATH', ''))]")
+    command = [Path(sys.executable).with_name("comparelsq"), "compare", "gaussian:cols=1", "--methods=qr,mine:solve"]
+    done = subprocess.run([*command, "--json"], cwd=tmp_path, capture_output=True, text=True, timeout=150)
+    assert not (tmp_path / "ran").exists() and not done.stderr
+    qr, mine = json.loads(done.stdout)["trials"]
+    assert qr["digits"] > 13 and mine["coef"] == [0]
+
+
+def test_a_lost_trial_keeps_the_call_for_the_whole_problem(monkeypatch):
+    real = Worker.call
+
+    def call(worker, seconds, function, *arguments):
+        if function.__name__ == "_trial":
+            raise WorkerLost(False, "the process died")
+        return real(worker, seconds, function, *arguments)
+
+    monkeypatch.setattr(Worker, "call", call)
+    table = cl.compare(tiny(), methods=["qr", "sklearn"]).table
+    assert list(table.status) == ["crashed"] * 2
+    assert table.call[0] == "scipy.linalg.lapack.dgels(X, y)[1][:3]" and "fit_intercept=False" in table.call[1]

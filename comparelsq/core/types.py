@@ -142,6 +142,9 @@ class Method:
     def handles(self, nonlinear: bool) -> bool:
         return self.nonlinear if nonlinear else self.linear
 
+    def call_for(self, problem: Problem) -> str:
+        return self.call(problem) if callable(self.call) else self.call
+
     def __call__(self, problem: Problem) -> Solution:
         if not self.handles(bool(problem.model)):
             raise NotApplicable(f"for {'linear' if self.linear else 'nonlinear'} problems only")

@@ -4,30 +4,36 @@ import hashlib
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from importlib import metadata
 from pathlib import Path
 from typing import Any
+
+from .. import __version__
 
 LIBRARIES = ("numpy", "scipy", "statsmodels", "scikit-learn", "python-flint", "sympy")
 PACKAGE = Path(__file__).parent.parent
 
 
-def environment() -> dict[str, Any]:
-    """Call this in the process that runs the methods: the thread count is the one in force there."""
+def blas_in_use() -> dict[str, Any]:
     import scipy.linalg  # noqa: F401  (it brings a BLAS of its own)
     from threadpoolctl import threadpool_info
-
-    from .. import __version__
 
     pools = [pool for pool in threadpool_info() if pool["user_api"] == "blas"]
     builds = {f"{p['internal_api']} {p['version']} {p.get('architecture') or ''}".strip() for p in pools}
     return {
+        "blas": ", ".join(sorted(builds)) or "unknown",
+        "threads": max((pool["num_threads"] for pool in pools), default=None),
+    }
+
+
+def environment(blas: Callable[[], dict[str, Any]] = blas_in_use) -> dict[str, Any]:
+    """`blas` must ask the process that runs the methods: the thread count is the one in force there."""
+    return {
         "comparelsq": __version__,
         "python": platform.python_version(),
         **{name: version for name in LIBRARIES for version in _versions(name)},
-        "blas": ", ".join(sorted(builds)) or "unknown",
-        "threads": max((pool["num_threads"] for pool in pools), default=None),
+        **blas(),
         "cpu": f"{_processor()}, {os.cpu_count()} cores",
         "system": f"{platform.system()} {platform.machine()}",
     }

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from ..core import Family, Method, Problem, Trial
 from ..core.differences import Differenced
 from ..core.options import Count, Positive, read_value
-from .environment import environment
+from .environment import blas_in_use, environment
 from .remote import LOAD_SECONDS, load_in, store, trial_in
 from .trial import default_timeout
 from .worker import Worker, preload, shared_worker
@@ -51,7 +51,7 @@ class Session:
         self._cleanup.close()
 
     def environment(self) -> dict[str, Any]:
-        return shared_worker(self.threads).call(LOAD_SECONDS, environment)
+        return environment(lambda: shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use))
 
     def trials(
         self, problem: Problem, reference: "Reference", methods: Sequence[Method]
@@ -63,6 +63,7 @@ class Session:
         shared = Worker(self.threads) if foreign else shared_worker(self.threads)
         path = shared.folder / uuid.uuid4().hex
         limits = [self.timeout or default_timeout(problem, method) for method in methods]
+        methods = [dataclasses.replace(method, call=method.call_for(problem)) for method in methods]  # while X is whole
         try:
             store(problem, path)
             if not problem.model:  # the reference alone can score it, so a large X need not stay in memory here

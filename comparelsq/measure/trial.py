@@ -44,7 +44,7 @@ def blank_trial(problem: Problem, method: Method, status: Status, message: str =
         message,
         family=method.family,
         standard=method.standard,
-        call="" if method.options else method.call(problem) if callable(method.call) else method.call,
+        call="" if method.options else method.call_for(problem),
         solved_in=method.single if problem.X.dtype == np.float32 else "float64",
         options=dict(method.options),
     )

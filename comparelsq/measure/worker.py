@@ -13,9 +13,9 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,7 +26,10 @@ from .frames import with_room
 
 T = TypeVar("T")
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+SAFE_PATH = "PYTHONSAFEPATH"
+WORKER_VARIABLES = {SAFE_PATH: "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take a large problem for a leak
 IDLE_SECONDS = 120
+_starting = threading.Lock()
 
 
 class WorkerLost(Exception):
@@ -45,16 +48,16 @@ class Worker:
         weakref.finalize(self, _clean_up, self.folder)
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
-        if self._pool is None:
-            self._pool = loky.ProcessPoolExecutor(
-                1,
-                timeout=IDLE_SECONDS,
-                initializer=_isolate,
-                initargs=(self.folder, os.getpid()),
-                # loky would take a large problem for a leak, and restart the worker.
-                env=dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
-            )
-        return self._pool.submit(with_room, function, *arguments)
+        with _safe_path() as users_own:
+            if self._pool is None:
+                self._pool = loky.ProcessPoolExecutor(
+                    1,
+                    timeout=IDLE_SECONDS,
+                    initializer=_isolate,
+                    initargs=(self.folder, os.getpid(), users_own),
+                    env=dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | WORKER_VARIABLES,
+                )
+            return self._pool.submit(with_room, function, *arguments)
 
     def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
         (self.folder / "output").write_bytes(b"")
@@ -103,6 +106,23 @@ def preload(names: list[str], threads: int) -> None:
     shared_worker(threads).submit(_import_for, names)
 
 
+@contextmanager
+def _safe_path() -> Iterator[str]:
+    """loky and its helpers start as `python -m` or `-c`, which would run a random.py in the working folder."""
+    with _starting:
+        users_own, os.environ[SAFE_PATH] = os.environ.get(SAFE_PATH, ""), "1"
+        try:
+            yield users_own
+        finally:
+            _restore_path(users_own)
+
+
+def _restore_path(users_own: str) -> None:
+    os.environ[SAFE_PATH] = users_own
+    if not users_own:
+        del os.environ[SAFE_PATH]
+
+
 def _kill_groups(folder: Path) -> None:
     """Whatever a method started is in its worker's process group."""
     for marker in folder.glob("*.group"):
@@ -119,7 +139,8 @@ def _clean_up(folder: Path) -> None:
 # The rest runs inside the worker.
 
 
-def _isolate(folder: Path, parent: int) -> None:
+def _isolate(folder: Path, parent: int, safe_path: str) -> None:
+    _restore_path(safe_path)  # for scripts that a method starts
     output = os.open(folder / "output", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     for source, target in (os.open(os.devnull, os.O_RDONLY), 0), (output, 1), (output, 2):
         os.dup2(source, target)

@@ -43,9 +43,11 @@ def _table(console: Console, part: Table) -> None:
             )
         for row in cells[1:]:
             table.add_row(*(Text(row[j], STYLES.get(row[j], "")) for j in page))
-        console.print()
-        for line in console.render_lines(table, pad=False):
-            text = Text.assemble(*((segment.text, segment.style or "") for segment in line))
-            text.rstrip()
-            console.print(text, soft_wrap=True)
+        lines = [
+            Text.assemble(*((segment.text, segment.style or "") for segment in line))
+            for line in console.render_lines(table, pad=False)
+        ]
+        for line in lines:
+            line.rstrip()
+        console.print(Text(), *lines, sep="\n", soft_wrap=True)
     console.print()
