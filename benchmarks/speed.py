@@ -4,6 +4,7 @@ python -m benchmarks.speed [--threads 2] [--order F] [--data FOLDER] [--benchopt
 """
 
 import argparse
+import compileall
 import os
 import shutil
 import statistics
@@ -113,6 +114,7 @@ def nist(options: argparse.Namespace) -> Rows:
 def harness(options: argparse.Namespace) -> Rows:
     if not options.benchopt:
         return
+    compileall.compile_dir(Path(cl.__file__).parent, quiet=1)  # as pip does, and did for benchopt
     sources = [f"randsvd:rows=2000,cols=50,cond={cond}" for cond in ("1e2", "1e8", "1e14")]
     methods = "solve,inv,pinv,lstsq,gelsy,statsmodels"
     ours = [sys.executable, "-m", "comparelsq", "compare", *sources, "--methods", methods, "--report", "out.html"]
@@ -127,7 +129,7 @@ def harness(options: argparse.Namespace) -> Rows:
             subprocess.run(command, cwd=folder, env=env, check=True, capture_output=True)
 
     yield "six methods, three problems, to an HTML page", "seconds", "benchopt's time ÷ this"
-    times = race(*(partial(run, command) for command in (theirs, ours, floor)))
+    times = race(*(partial(run, command) for command in (theirs, ours, floor)), rounds=9)
     for name, seconds in zip(["benchopt", "comparelsq", "importing statsmodels alone"], times, strict=True):
         yield name, seconds, times[0] / seconds
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from helpers import tiny
 
 import comparelsq as cl
 from comparelsq.measure.suite import measure_suite
-from comparelsq.measure.worker import Worker, WorkerLost
+from comparelsq.measure.worker import Worker, WorkerLost, shared_worker
 from comparelsq.methods import choose
 from comparelsq.problems.suites import Block
 
@@ -148,3 +149,21 @@ def test_a_lost_trial_keeps_the_call_for_the_whole_problem(monkeypatch):
     table = cl.compare(tiny(), methods=["qr", "sklearn"]).table
     assert list(table.status) == ["crashed"] * 2
     assert table.call[0] == "scipy.linalg.lapack.dgels(X, y)[1][:3]" and "fit_intercept=False" in table.call[1]
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_a_worker_killed_between_comparisons_is_replaced(noticed):
+    pid = shared_worker(1).call(60, os.getpid)
+    os.kill(pid, signal.SIGKILL)
+    if noticed:
+        wait_until(lambda: not psutil.pid_exists(pid))
+    assert list(cl.compare(tiny(), methods=["qr"]).table.status) == ["ok"]
+
+
+def test_a_worker_killed_while_it_loads_is_replaced():
+    def kill(done, total, what):
+        if what.endswith("reference"):
+            os.kill(shared_worker(1).call(60, os.getpid), signal.SIGKILL)
+
+    result = cl.compare(tiny(), methods=["qr"], progress=kill)
+    assert list(result.table.status) == ["ok"] and result.results.environment["threads"] == 1

@@ -5,7 +5,7 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from threadpoolctl import threadpool_limits
@@ -16,7 +16,7 @@ from ..core.options import Count, Positive, read_value
 from .environment import blas_in_use, environment
 from .remote import LOAD_SECONDS, load_in, store, trial_in
 from .trial import default_timeout
-from .worker import Worker, preload, shared_worker
+from .worker import Worker, WorkerLost, preload, shared_worker
 
 if TYPE_CHECKING:
     from ..reference import Reference
@@ -51,7 +51,12 @@ class Session:
         self._cleanup.close()
 
     def environment(self) -> dict[str, Any]:
-        return environment(lambda: shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use))
+        return environment(self._blas)
+
+    def _blas(self) -> dict[str, Any]:
+        with suppress(WorkerLost):  # a fresh worker can answer, and the trials will show which method ended this one
+            return shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use)
+        return shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use)
 
     def trials(
         self, problem: Problem, reference: "Reference", methods: Sequence[Method]

@@ -103,7 +103,12 @@ def stop_workers() -> None:
 
 def preload(names: list[str], threads: int) -> None:
     """Have the worker import the libraries of these methods, or of all, while this process reads the problem."""
-    shared_worker(threads).submit(_import_for, names)
+    worker = shared_worker(threads)
+    try:
+        worker.submit(_import_for, names)
+    except loky.BrokenProcessPool:  # it was killed since the last comparison
+        worker.stop()
+        worker.submit(_import_for, names)
 
 
 @contextmanager
