@@ -25,6 +25,7 @@ import comparelsq as cl
 from comparelsq.core.text import figures
 from comparelsq.methods import method
 from comparelsq.problems.nist import read_folder
+from comparelsq.report.document import duration, shown
 from comparelsq.scoring import worst_digits
 
 TALL = [(2000, 50), (100_000, 50), (1_000_000, 10), (20_000, 300)]
@@ -134,6 +135,37 @@ def harness(options: argparse.Namespace) -> Rows:
         yield name, seconds, times[0] / seconds
 
 
+def functions(options: argparse.Namespace) -> Rows:
+    sizes = 100, 100_000, 1_000_000
+    yield "time of a call, with 20 columns", *(f"{rows:,} rows" for rows in sizes)
+    columns = []
+    for rows in sizes:
+        with tempfile.TemporaryDirectory() as folder:
+            calls = _public_calls(rows, Path(folder))
+            columns.append([shown(duration(seconds)) for seconds in race(*calls.values(), rounds=3)])
+    yield from zip(calls, *columns, strict=True)
+
+
+def _public_calls(rows: int, folder: Path) -> dict[str, Callable[[], Any]]:
+    generate = partial(cl.generate, "randsvd", rows=rows, cols=20, cond=1e6)
+    problem, curve = generate(), {"t": (t := np.linspace(0, 5, rows)), "y": np.exp(-t)}
+    compare = partial(cl.compare, problem, methods=["solve", "lstsq", "fit"])
+    (result := compare()).report(folder / "saved")
+    np.savetxt(folder / "table.csv", np.column_stack([problem.X, problem.y]), "%.17g", ",")
+    return {
+        "`numpy.linalg.lstsq`, for scale": partial(np.linalg.lstsq, problem.X, problem.y),
+        "`generate`": generate,
+        "`read`, of a CSV": partial(cl.read, folder / "table.csv", header=0),
+        "`nonlinear`, on two columns": partial(cl.nonlinear, "y = a*exp(-b*t)", curve, start={"a": 2, "b": 2}),
+        "`fit`": partial(cl.fit, problem.X, problem.y),
+        "`exact`": partial(cl.exact, problem.X, problem.y),
+        "`solve`, by `qr`": partial(cl.solve, "qr", problem.X, problem.y),
+        "`compare`, of `solve`, `lstsq` and `fit`": compare,
+        "its `.report`": partial(result.report, folder / "page.html"),
+        "`load`, then `.table` and `.recommend`": lambda: ((r := cl.load(folder / "saved")).table, r.recommend()),
+    }
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, tuple):
         return f"{value[0]:,} × {value[1]:,}"
@@ -141,7 +173,7 @@ def _cell(value: Any) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (exact, fit, nist, harness)}
+    parts = {part.__name__: part for part in (exact, fit, nist, harness, functions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--threads", type=int, default=1)
