@@ -11,6 +11,7 @@ import pytest
 from conftest import ROOT
 from helpers import cli, tiny
 from markdown_it import MarkdownIt
+from matplotlib.text import Text
 
 import comparelsq as cl
 from comparelsq.core import Status
@@ -19,7 +20,7 @@ from comparelsq.report.claims import CLAIMS, claims
 from comparelsq.report.contents import contents
 from comparelsq.report.publish import FIGURE_NAMES, figures_in
 from comparelsq.report.regressions import regressions
-from comparelsq.report.style import RC
+from comparelsq.report.style import RC, panels
 from comparelsq.report.views import View
 
 NASTY = ["<script>alert(1)</script>", "=1+1", "$a^$ | *b* [c](d)", "\x1b[2J[bold]", "`<img src=x>`"]
@@ -153,3 +154,13 @@ def test_against_sets_the_exit_status(tmp_path, small):
     done = cli("report", "new.csv", "--against", "old.csv", cwd=tmp_path)
     assert done.returncode == 1 and re.search(r"solve +less accurate", done.stdout)
     assert cli("report", "old.csv", "--against", "new.csv", cwd=tmp_path).returncode == 0
+
+
+@pytest.mark.parametrize("across", [1, 2, 3])
+@pytest.mark.parametrize("title", ["randsvd:rows=2000,cols=50,cond=1e14", "W" * 200, ""])
+def test_a_title_stays_within_its_panel(title, across):
+    with matplotlib.style.context(["default", RC]):
+        figure, _ = panels([title] * across, "x", "y", across, 2)
+        for k, ax in enumerate(figure.axes, 1):
+            [text] = [text for text in ax.get_children() if isinstance(text, Text) and text.get_text()] or [ax.title]
+            assert text.get_window_extent().x1 <= figure.bbox.width * k / across

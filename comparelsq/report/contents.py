@@ -123,10 +123,12 @@ def _how(view: View) -> Section:
     timed = [t for t in results.trials if t.seconds]
     if spreads := sorted(t.spread / t.seconds for t in timed if t.spread is not None and t.seconds):
         timer = "asv" if results.timer == "asv" else "the built-in timer"
+        slow = len(timed) - len(spreads)
+        once = f"; {counted(slow, 'slow trial')} had a single sample" if slow else ""
         parts.append(
             f"Each time is a median of repeated calls, from {timer}, one method at a time. The interquartile range "
             f"is {statistics.median(spreads):.1%} of the time at the median and {spreads[len(spreads) * 9 // 10]:.1%} "
-            f"at the 90th percentile; {counted(len(timed) - len(spreads), 'slow trial')} had a single sample. "
+            f"at the 90th percentile{once}. "
             f"Times closer than that range, or than {LEAST_NOISE:.0%}, are a tie."
         )
     single = view.tried(facts for facts in view.problems if facts.dtype == "float32")

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from ..core import Family
 from ..methods import METHODS
@@ -18,12 +20,11 @@ from .document import duration, inert, power, shown
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 MARKERS = dict(zip(Family, "osD^v<>*P", strict=True))
 GREY = "#666666"
-LABEL_SIZE = 7.5
+TITLE_SIZE, LABEL_SIZE = 9, 7.5
 CHARACTER = 0.61 * LABEL_SIZE  # labels are monospaced, so their size is known without drawing them
 WIDTH = 9.6
 RC: Any = {
     "font.size": 8.5,
-    "axes.titlesize": 9,
     "axes.titlelocation": "left",
     "axes.titley": 1.0,
     "axes.spines.top": False,
@@ -35,6 +36,7 @@ RC: Any = {
     "ytick.labelsize": 7.5,
     "lines.linewidth": 1.1,
     "text.parse_math": False,  # a $ in a user's name is a dollar sign
+    "text.hinting": "no_hinting",  # so that text is as wide in a PNG as in an SVG
     "svg.fonttype": "none",
     "svg.hashsalt": "comparelsq",
     "pdf.fonttype": 42,
@@ -61,6 +63,10 @@ def short(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
 
 
+def _width_in_ems(text: str) -> float:
+    return max(text_to_path.get_text_width_height_descent(text, FontProperties(size=1), ismath=False)[0], 1)
+
+
 def panels(
     titles: Sequence[str], x: str, y: str, across: int, height: float, beside: float = 0.2, below: float = 0.55
 ) -> tuple[Figure, list[Axes]]:
@@ -69,10 +75,12 @@ def panels(
     down, width = math.ceil(len(titles) / across), WIDTH if across > 1 else 6.8
     cell, total = width / across, down * (height + below + 0.3)
     figure, axes = Figure(figsize=(width, total)), []
+    titles = [short(title, int(cell * 13)) for title in titles]
+    title_size = min(TITLE_SIZE, *(72 * (cell - 0.75) / _width_in_ems(title) for title in titles))
     for k, title in enumerate(titles):
         left, bottom = k % across * cell + 0.68, (down - 1 - k // across) * total / down + below
         ax = figure.add_axes((left / width, bottom / total, (cell - 0.68 - beside) / width, height / total))
-        ax.set_title(short(title, int(cell * 13)))
+        ax.set_title(title, size=title_size)
         ax.set_xlabel(x)
         ax.set_ylabel(y if k % across == 0 else "")
         ax.xaxis.set_label_coords(0.5, -0.24 / height)
