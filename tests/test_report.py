@@ -7,6 +7,7 @@ from itertools import combinations
 from xml.etree import ElementTree
 
 import matplotlib.style
+import numpy as np
 import pytest
 from conftest import ROOT
 from helpers import cli, tiny
@@ -20,7 +21,7 @@ from comparelsq.report.claims import CLAIMS, claims
 from comparelsq.report.contents import contents
 from comparelsq.report.publish import FIGURE_NAMES, figures_in
 from comparelsq.report.regressions import regressions
-from comparelsq.report.style import RC, panels
+from comparelsq.report.style import RC, label_points, panels
 from comparelsq.report.views import View
 
 NASTY = ["<script>alert(1)</script>", "=1+1", "$a^$ | *b* [c](d)", "\x1b[2J[bold]", "`<img src=x>`"]
@@ -164,3 +165,17 @@ def test_a_title_stays_within_its_panel(title, across):
         for k, ax in enumerate(figure.axes, 1):
             [text] = [text for text in ax.get_children() if isinstance(text, Text) and text.get_text()] or [ax.title]
             assert text.get_window_extent().x1 <= figure.bbox.width * k / across
+
+
+@pytest.mark.parametrize("names", [("gelsy", "lstsq"), ("lstsq", "gelsy")])
+@pytest.mark.parametrize("left", [0.1, 0.55, 0.8])
+def test_a_leader_does_not_run_through_a_neighbouring_point(names, left):
+    _, [ax] = panels([""], "x", "y", 1, 2)
+    points = [(left, 0.5, names[0]), (left + 0.012, 0.5, names[1])]  # 5 points apart: the markers just touch
+    label_points(ax, points)
+    centres = ax.transData.transform([point[:2] for point in points])
+    assert len(ax.lines) == 2
+    for leader in ax.lines:
+        path = np.linspace(*ax.transAxes.transform(leader.get_xydata()), 100)
+        nearest = np.linalg.norm(path[:, None] - centres, axis=2).min(0) * 72 / ax.figure.dpi
+        assert nearest.max() > 2.25  # a marker's radius

@@ -1,6 +1,6 @@
 """Keep deep calls, such as nested imports, from waiting on the operating system.
 
-CPython keeps frames in blocks of 16 kB. Versions before the fix for python/cpython#142183 map and unmap a block at
+CPython keeps frames in blocks of 16 kB. Python 3.11, 3.12 and early 3.13 and 3.14 map and unmap a block at
 each call that crosses the end of one, which can happen 28,000 times while statsmodels loads.
 """
 

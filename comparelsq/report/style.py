@@ -167,7 +167,12 @@ def label_points(ax: Axes, points: Sequence[tuple[float, float, str]]) -> None:
         path = spots[k] + np.linspace(0.2, 1, 6)[:, None, None] * (ends - spots[k])
         labels = taken[len(spots) :]
         crossings = ((path[:, :, None] > labels[:, :2]) & (path[:, :, None] < labels[:, 2:])).all(3).any(0).sum(1)
-        cramped = (radii < 11) & (crowding[k] > 1)  # in a crowd, only a leader shows whose name it is
+        offsets = (spots - spots[k]).T
+        along, aside = directions @ offsets, directions[:, ::-1] * (-1, 1) @ offsets
+        # A leader that runs through another point, or ends by one, would seem to be that point's.
+        crossings += 2 * ((along > 1) & (along < radii[:, None] + 3) & (np.abs(aside) < 3)).sum(1)
+        beside = (np.abs(centres[:, None] - np.delete(spots, k, 0)) < half + 9).all(2).any(1)
+        cramped = (radii < 11) & (beside | (crowding[k] > 1))  # in a crowd, only a leader shows whose name it is
         best = np.argmin(
             1000 * (clashes + 2 * outside + cramped) + 25 * crossings + radii + 2 * np.abs(directions[:, 1])
         )
