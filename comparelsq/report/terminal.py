@@ -41,8 +41,11 @@ def _table(console: Console, part: Table) -> None:
             table.add_column(
                 Text(cells[0][j]), justify="right" if part.numeric(j) else "left", no_wrap=not loose[j], overflow="fold"
             )
-        for row in cells[1:]:
-            table.add_row(*(Text(row[j], STYLES.get(row[j], "")) for j in page))
+        rows = [[Text(row[j], STYLES.get(row[j], "")) for j in page] for row in cells[1:]]
+        if rows and not any(loose[j] for j in page):  # nothing wraps, and one tall row is much quicker to lay out
+            rows = [[Text("\n").join(column) for column in zip(*rows, strict=True)]]
+        for row in rows:
+            table.add_row(*row)
         lines = [
             Text.assemble(*((segment.text, segment.style or "") for segment in line))
             for line in console.render_lines(table, pad=False)
