@@ -171,11 +171,16 @@ def compare(
 @PAGE
 def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) -> None:
     """Score methods against NIST's certified values."""
-    from .problems.nist import download, read_folder
+
+    def load() -> Any:
+        from .problems.nist import download, read_folder
+
+        return read_folder(folder or download())
+
+    result = _measure(load, page, **options)
     from .report.verdict import nist_section
     from .report.views import View
 
-    result = _measure(lambda: read_folder(folder or download()), page, **options)
     section = nist_section(View(result.results))
     _finish(result, [section] if section else result.sections(), as_json, page)
 

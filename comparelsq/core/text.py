@@ -15,3 +15,7 @@ def listing(names: Sequence[str], most: int = 12) -> str:
 def figures(value: float) -> str:
     """Two significant figures, as in 35 or 1.2e8."""
     return re.sub(r"e\+?(-?)0*", r"e\1", f"{float(f'{value:.2g}'):.3g}")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -48,16 +48,20 @@ class Worker:
         weakref.finalize(self, _clean_up, self.folder)
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
+        if self._pool is None:
+            self._start()
+        return self._pool.submit(with_room, function, *arguments)
+
+    def _start(self) -> None:
         with _safe_path() as users_own:
-            if self._pool is None:
-                self._pool = loky.ProcessPoolExecutor(
-                    1,
-                    timeout=IDLE_SECONDS,
-                    initializer=_isolate,
-                    initargs=(self.folder, os.getpid(), users_own),
-                    env=dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | WORKER_VARIABLES,
-                )
-            return self._pool.submit(with_room, function, *arguments)
+            self._pool = loky.ProcessPoolExecutor(
+                1,
+                timeout=IDLE_SECONDS,
+                initializer=_isolate,
+                initargs=(self.folder, os.getpid(), users_own),
+                env=dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | WORKER_VARIABLES,
+            )
+            self._pool.submit(os.getpid)  # loky starts its processes at the first task
 
     def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
         (self.folder / "output").write_bytes(b"")

@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .catalogue import generate
-from .sources import read, read_source
+from .sources import read
 
 if TYPE_CHECKING:
     from .model import nonlinear
 
-__all__ = ["generate", "nonlinear", "read", "read_source"]
+__all__ = ["generate", "nonlinear", "read"]
 
 
 def __getattr__(name: str) -> Any:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from ..core import Array, InputError, Problem
 from ..core.arrays import require_memory
 from ..core.options import require_known
-from ..core.text import listing
+from ..core.text import counted, listing
 from .cells import Column, is_missing
 from .tables import Table, read_table
 from .totals import drop_totals
@@ -107,7 +107,7 @@ def _complete_rows(table: Table, columns: list[Column]) -> Array:
         if incomplete.all():
             raise InputError(f"every row lacks one of {names}")
         if dropped := int((incomplete & ~blank).sum()):
-            table.notes.append(f"Dropped {dropped:,} row{'s' * (dropped > 1)} with missing cells in {names}.")
+            table.notes.append(f"Dropped {counted(dropped, 'row')} with missing cells in {names}.")
     return ~incomplete
 
 

@@ -75,8 +75,7 @@ class Expression:
     def _build(self, node: ast.expr) -> Any:
         if token := self._token(node):
             if token["number"]:
-                self.constants.append(float(token["number"]))
-                return sympy.Symbol(f"c{len(self.constants) - 1}")
+                return self._constant(float(token["number"]))
             if (name := token["quoted"] or token["name"]) not in self.names:
                 self.names.append(name)
             return sympy.Symbol(f"v{self.names.index(name)}")
@@ -96,9 +95,12 @@ class Expression:
         if len(self._steps) >= MAX_OPERATIONS:
             raise InputError(f"the model has more than {MAX_OPERATIONS} operations")
         if operation.is_number:  # as from x/x: it must not meet another number inside sympy
-            self.constants.append(float(operation))
-            return sympy.Symbol(f"c{len(self.constants) - 1}")
+            return self._constant(float(operation))
         return self._step(operation)
+
+    def _constant(self, value: float) -> Any:
+        self.constants.append(value)
+        return sympy.Symbol(f"c{len(self.constants) - 1}")
 
     def _step(self, operation: Any) -> Any:
         if operation.is_Atom:

@@ -5,9 +5,9 @@ import statistics
 from collections import Counter
 
 from ..core import Outcome, Status, Trial
-from ..core.text import figures
+from ..core.text import counted, figures
 from .curves import NAMES, against_condition, log
-from .document import Figure, Number, Section, Table, counted, shown, tenths
+from .document import Figure, Number, Section, Table, shown, tenths
 from .style import GREY, Line, digits_axis, draw_lines, log_axis, look, panels, short
 from .views import View, base_name, grouped, tied, typical_condition
 

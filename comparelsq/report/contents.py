@@ -5,10 +5,10 @@ from collections import Counter
 from typing import Any
 
 from ..core import Facts, Family
-from ..core.text import listing
+from ..core.text import counted, listing
 from . import curves, grids
 from .claims import claims
-from .document import Code, Section, Table, counted
+from .document import Code, Section, Table
 from .verdict import fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table, verdict
 from .views import DEFAULT_DIGITS, LEAST_NOISE, View, grouped, tied
 

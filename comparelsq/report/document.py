@@ -81,7 +81,3 @@ def power(value: float | None) -> Cell:
 
 def shown(cell: Cell) -> str:
     return cell.text if isinstance(cell, Number) else cell
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

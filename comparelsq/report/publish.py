@@ -9,9 +9,10 @@ from pathlib import Path
 
 import matplotlib.style
 
+from ..core.text import counted
 from ..measure.results import Results
 from .contents import contents
-from .document import Figure, Section, counted
+from .document import Figure, Section
 from .files import MARK, figure_formats, is_ours, page_paths, replace_all
 from .render import markdown, template
 from .style import RC, label_points, panels

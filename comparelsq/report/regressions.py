@@ -3,8 +3,9 @@
 import math
 
 from ..core import InputError, Status, Trial
+from ..core.text import counted
 from ..measure.results import Results
-from .document import Cell, Section, Table, counted, duration, shown, tenths
+from .document import Cell, Section, Table, duration, shown, tenths
 from .verdict import status_of
 from .views import View, noise
 

@@ -4,8 +4,8 @@ import statistics
 from collections import Counter
 
 from ..core import Facts, Outcome, Status, Trial
-from ..core.text import figures, listing
-from .document import Cell, Code, Number, Section, Table, counted, duration, fixed, power, shown, tenths
+from ..core.text import counted, figures, listing
+from .document import Cell, Code, Number, Section, Table, duration, fixed, power, shown, tenths
 from .views import View, grouped, tied, wanted_digits
 
 MOST_TERMS = 40
