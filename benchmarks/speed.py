@@ -24,7 +24,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import comparelsq as cl
 from comparelsq.core.text import figures
 from comparelsq.methods import method
-from comparelsq.problems.nist import read_folder
+from comparelsq.readers.nist import read_folder
 from comparelsq.report.document import duration, shown
 from comparelsq.scoring import worst_digits
 

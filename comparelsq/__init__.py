@@ -7,7 +7,8 @@ if TYPE_CHECKING:
     from . import testing
     from .api import Comparison, compare, load, solve
     from .core import InputError, Problem
-    from .problems import generate, nonlinear, read
+    from .problems import generate, nonlinear
+    from .readers import read
     from .reference import exact
     from .solver import RankWarning, fit
 
@@ -25,7 +26,7 @@ _HOMES = {
     "generate": "problems",
     "load": "api",
     "nonlinear": "problems",
-    "read": "problems",
+    "read": "readers",
     "solve": "api",
 }
 __all__ = [

@@ -14,8 +14,8 @@ from .measure.results import TRIAL_COLUMNS, Results, load_results
 from .measure.session import Progress, Session
 from .methods import Choice, choose, defaults, method
 from .report.document import Section
+from .report.standings import Standings
 from .report.verdict import seeds_table, verdict
-from .report.views import View
 
 if TYPE_CHECKING:
     import pandas
@@ -25,7 +25,7 @@ class Comparison:
     """The trials of a comparison. Print it, or end a notebook cell with it, for the verdict."""
 
     def __init__(self, results: Results, digits: float | None = None) -> None:
-        self.results, self.digits, self._view = results, digits, View(results)
+        self.results, self.digits, self._standings = results, digits, Standings(results)
 
     @property
     def problems(self) -> dict[str, Facts]:
@@ -52,8 +52,10 @@ class Comparison:
         """
         if problem is not None:
             require_known(problem, self.problems, "problem")
-        chosen = self._view.problems if problem is None else [self.problems[problem]]
-        return self._view.recommend(chosen, self.digits if digits is None else read_value("digits", digits, Digits))
+        chosen = self._standings.problems if problem is None else [self.problems[problem]]
+        return self._standings.recommend(
+            chosen, self.digits if digits is None else read_value("digits", digits, Digits)
+        )
 
     def report(self, path: str | Path, formats: Sequence[str] = ()) -> Path:
         """Write one page (a path ending in .html) or a whole report's folder. `formats` adds "png" or "pdf" figures."""
@@ -65,14 +67,14 @@ class Comparison:
         """What `--json` prints. Saved to a file, `load` reads it back."""
         saved = self.results.to_json()
         for facts in saved["problems"]:
-            library = self._view.reaching(self.problems[facts["name"]], self.digits, standard=True)
+            library = self._standings.reaching(self.problems[facts["name"]], self.digits, standard=True)
             facts["recommended"] = self.recommend(problem=facts["name"])
             facts["recommended_library"] = library[0].method if library else None
         return saved
 
     def sections(self) -> list[Section]:
-        sections = [verdict(self._view, facts, self.digits) for facts in self._view.problems]
-        return sections + [Section("Spread over seeds", [table]) for table in [seeds_table(self._view)] if table]
+        sections = [verdict(self._standings, facts, self.digits) for facts in self._standings.problems]
+        return sections + [Section("Spread over seeds", [table]) for table in [seeds_table(self._standings)] if table]
 
     def __repr__(self) -> str:
         from rich.console import Console

@@ -153,7 +153,7 @@ def compare(
 
     def load() -> Any:
         from .core.options import parse_pairs
-        from .problems.sources import Reading, read_source
+        from .readers import Reading, read_source
 
         reading = Reading(start=parse_pairs(start) if start else None, **how_to_read)
         return [problem for source in sources for problem in read_source(source, reading)]
@@ -173,15 +173,15 @@ def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) 
     """Score methods against NIST's certified values."""
 
     def load() -> Any:
-        from .problems.nist import download, read_folder
+        from .readers.nist import download, read_folder
 
         return read_folder(folder or download())
 
     result = _measure(load, page, **options)
+    from .report.standings import Standings
     from .report.verdict import nist_section
-    from .report.views import View
 
-    section = nist_section(View(result.results))
+    section = nist_section(Standings(result.results))
     _finish(result, [section] if section else result.sections(), as_json, page)
 
 
@@ -259,9 +259,9 @@ def check(solver: str, require: str, **options: Any) -> None:
 @app.command("list")
 def list_() -> None:
     """List the methods, generators and suites."""
-    from .report.catalogue import catalogue
+    from .report.inventory import inventory
 
-    _show(*catalogue())
+    _show(*inventory())
 
 
 def main() -> None:

@@ -9,8 +9,8 @@ from helpers import scored
 import comparelsq as cl
 from comparelsq.measure.suite import methods_of
 from comparelsq.methods import METHODS, choose, defaults, method
-from comparelsq.problems.catalogue import GENERATORS, summary
 from comparelsq.problems.curves import CURVES
+from comparelsq.problems.named import GENERATORS, summary
 from comparelsq.problems.suites import SUITES
 from comparelsq.reference import reference_for
 

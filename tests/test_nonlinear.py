@@ -11,9 +11,9 @@ from helpers import scored
 
 import comparelsq as cl
 from comparelsq.core.differences import Differenced
-from comparelsq.problems import nist
 from comparelsq.problems.curves import CURVES
 from comparelsq.problems.expression import FUNCTIONS
+from comparelsq.readers import nist
 from comparelsq.reference import reference_for
 from comparelsq.scoring import relative_error, worst_digits
 

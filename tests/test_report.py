@@ -18,11 +18,11 @@ import comparelsq as cl
 from comparelsq.core import Status
 from comparelsq.measure.results import Results
 from comparelsq.report.claims import CLAIMS, claims
-from comparelsq.report.contents import contents
+from comparelsq.report.outline import outline
 from comparelsq.report.publish import FIGURE_NAMES, figures_in
 from comparelsq.report.regressions import regressions
+from comparelsq.report.standings import Standings
 from comparelsq.report.style import RC, label_points, panels
-from comparelsq.report.views import View
 
 NASTY = ["<script>alert(1)</script>", "=1+1", "$a^$ | *b* [c](d)", "\x1b[2J[bold]", "`<img src=x>`"]
 
@@ -39,7 +39,7 @@ def small():
 
 def test_the_committed_trials_give_every_figure_with_no_label_on_another(standard):
     with matplotlib.style.context(["default", RC]):
-        figures = list(figures_in(contents(View(standard))))
+        figures = list(figures_in(outline(Standings(standard))))
         assert {figure.name for figure in figures} == FIGURE_NAMES
         for figure in (figure for figure in figures if not figure.name.startswith("grid")):
             for ax in figure.drawing.axes:
@@ -50,7 +50,7 @@ def test_the_committed_trials_give_every_figure_with_no_label_on_another(standar
 
 def test_verdicts_on_claims_follow_the_trials(standard):
     def verdicts(results):
-        return {section.title: section.parts[0] for section in claims(View(results)).parts}
+        return {section.title: section.parts[0] for section in claims(Standings(results)).parts}
 
     assert list(verdicts(standard)) == list(CLAIMS)
     assert verdicts(standard)["Inverse, solve and pinv give the same answer"].startswith("Only when")

@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core import Method
 from ..methods import defaults, method
 from ..problems import generate
-from ..problems.catalogue import is_nonlinear
+from ..problems.named import is_nonlinear
 from ..problems.suites import Block
 from ..reference import reference_for
 from ..scoring import describe

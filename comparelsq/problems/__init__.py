@@ -1,15 +1,14 @@
-"""Where problems come from: generators, real data sets, files and the named suites."""
+"""Where problems come from: generators, real data sets, models and the named suites."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .catalogue import generate
-from .sources import read
+from .named import generate
 
 if TYPE_CHECKING:
     from .model import nonlinear
 
-__all__ = ["generate", "nonlinear", "read"]
+__all__ = ["generate", "nonlinear"]
 
 
 def __getattr__(name: str) -> Any:

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from ..core.options import format_spec, require_known
-from .catalogue import DATA_SETS
 from .curves import CURVES
+from .named import DATA_SETS
 
 
 @dataclass(frozen=True)

@@ -6,20 +6,20 @@ from collections import Counter
 
 from ..core import Outcome, Status, Trial
 from ..core.text import counted, figures
-from .curves import NAMES, against_condition, log
 from .document import Figure, Number, Section, Table, shown, tenths
+from .plots import NAMES, against_condition, log
+from .standings import Standings, base_name, grouped, tied, typical_condition
 from .style import GREY, Line, digits_axis, draw_lines, log_axis, look, panels, short
-from .views import View, base_name, grouped, tied, typical_condition
 
 Parts = list[str | Table | Figure | None]
 
 
-def _inverse_solve_pinv(view: View) -> Parts:
+def _inverse_solve_pinv(standings: Standings) -> Parts:
     names = ("inv", "solve", "pinv")
-    run = [seeds for seeds in view.series("cond") if all((seeds[0].name, m) in view.cell for m in names)]
+    run = [seeds for seeds in standings.series("cond") if all((seeds[0].name, m) in standings.cell for m in names)]
     if not run:
         return []
-    digits = [[view.digits(view.cell[seeds[0].name, m]) for m in names] for seeds in run]
+    digits = [[standings.digits(standings.cell[seeds[0].name, m]) for m in names] for seeds in run]
     agreeing = next((k for k, row in enumerate(digits) if min(row) < 10), len(run))
     reach = figures(typical_condition(run[agreeing - 1]))
     text = "Not here: at no condition tried do all three have 10 digits."
@@ -29,14 +29,14 @@ def _inverse_solve_pinv(view: View) -> Parts:
     widest = max(range(len(run)), key=lambda k: max(digits[k]) - min(digits[k]))
     scores = ", ".join(f"`{m}` has {shown(tenths(d))}" for m, d in zip(names, digits[widest], strict=True))
     text += f" They differ most at condition {figures(typical_condition(run[widest]))}, where {scores}."
-    return [text, against_condition(view, "claim-same-answer", names)]
+    return [text, against_condition(standings, "claim-same-answer", names)]
 
 
-def _likelihood(view: View) -> Parts:
-    trials = [t for t in view.tried(f for f in view.linear if f.determined) if t.method == "mle"]
+def _likelihood(standings: Standings) -> Parts:
+    trials = [t for t in standings.tried(f for f in standings.linear if f.determined) if t.method == "mle"]
     if not trials:
         return []
-    matched = [t for t in trials if view.digits(t) >= 5]
+    matched = [t for t in trials if standings.digits(t) >= 5]
     text = f"`mle` matches the exact solution to 5 digits on {len(matched)} of {counted(len(trials), 'problem')}"
     lead = (
         "True here"
@@ -45,23 +45,25 @@ def _likelihood(view: View) -> Parts:
         if matched
         else "Not shown here"
     )
-    if missed := [view.facts[t.problem].unscaled_condition for t in trials if view.digits(t) < 5]:
+    if missed := [standings.facts[t.problem].unscaled_condition for t in trials if standings.digits(t) < 5]:
         text += f"; it first falls short at an unscaled condition of {figures(min(missed))}"
-    pairs = [(t, view.cell.get((t.problem, "qr"))) for t in matched]
+    pairs = [(t, standings.cell.get((t.problem, "qr"))) for t in matched]
     if ratios := [t.seconds / qr.seconds for t, qr in pairs if qr and qr.seconds and t.seconds]:
         text += f". Where it matches, it takes a median {statistics.median(ratios):.1f} times as long as `qr`"
-    return [f"{lead}: {text}.", against_condition(view, "claim-likelihood", ("mle", "qr"))]
+    return [f"{lead}: {text}.", against_condition(standings, "claim-likelihood", ("mle", "qr"))]
 
 
-def _crossover(view: View) -> Parts:
-    levels, by_problem = (3, 6, 10), grouped(view.sweeps, lambda t: t.problem)
-    problems = [view.facts[name] for name, ts in by_problem.items() if {"gd", "solve"} <= set(map(base_name, ts))]
+def _crossover(standings: Standings) -> Parts:
+    levels, by_problem = (3, 6, 10), grouped(standings.sweeps, lambda t: t.problem)
+    problems = [standings.facts[name] for name, ts in by_problem.items() if {"gd", "solve"} <= set(map(base_name, ts))]
     if not problems:
         return []
 
     def quickest(name: str, descent: bool, digits: float) -> Trial | None:
         good = [
-            t for t in by_problem[name] if (base_name(t) == "gd") == descent and t.seconds and view.digits(t) >= digits
+            t
+            for t in by_problem[name]
+            if (base_name(t) == "gd") == descent and t.seconds and standings.digits(t) >= digits
         ]
         return min(good, key=lambda t: t.seconds or 0, default=None)
 
@@ -118,12 +120,12 @@ def _crossover(view: View) -> Parts:
     ]
 
 
-def _newton_steps(view: View) -> Parts:
-    pairs = [[view.cell.get((facts.name, m)) for m in ("gd", "newton")] for facts in view.problems]
+def _newton_steps(standings: Standings) -> Parts:
+    pairs = [[standings.cell.get((facts.name, m)) for m in ("gd", "newton")] for facts in standings.problems]
     both = [
         (a, b)
         for a, b in pairs
-        if a and b and a.steps and b.steps and a.seconds and b.seconds and view.solved(a) and view.solved(b)
+        if a and b and a.steps and b.steps and a.seconds and b.seconds and standings.solved(a) and standings.solved(b)
     ]
     if not both:
         return []
@@ -162,13 +164,13 @@ def _newton_steps(view: View) -> Parts:
     return [text, Figure("claim-newton", "Each grey line joins the two methods on one problem.", figure)]
 
 
-def _learning_rate(view: View) -> Parts:
-    rated = [t for t in view.results.trials if base_name(t) == "gd" and "rate" in t.options]
+def _learning_rate(standings: Standings) -> Parts:
+    rated = [t for t in standings.results.trials if base_name(t) == "gd" and "rate" in t.options]
     trials = max(grouped(rated, lambda t: t.problem).values(), key=len, default=[])
     if len(trials) < 2:
         return []
     trials.sort(key=lambda t: t.options["rate"])
-    facts, diverged = view.facts[trials[0].problem], [t.message.startswith("diverged") for t in trials]
+    facts, diverged = standings.facts[trials[0].problem], [t.message.startswith("diverged") for t in trials]
     rates = [t.options["rate"] for t in trials]
     text = f"Not at these rates: none up to {rates[-1]:g} diverges on `{facts.name}`."
     if any(diverged):
@@ -181,18 +183,18 @@ def _learning_rate(view: View) -> Parts:
     if facts.generator == "randsvd":  # its largest singular value is 1
         text += " Theory puts the edge at 2/L, and L is 1."
         ax.axvline(2, color=GREY, linestyle="--", linewidth=0.8)
-    draw_lines(ax, [Line("gd", rates, list(map(view.digits, trials)), diverged)])
+    draw_lines(ax, [Line("gd", rates, list(map(standings.digits, trials)), diverged)])
     return [text, Figure("claim-rate", "Digits when the step budget is spent. A cross is divergence.", figure)]
 
 
-def _starts(view: View) -> Parts:
+def _starts(standings: Standings) -> Parts:
     def unstarted(trial: Trial) -> tuple[str, str]:
         return trial.method, re.sub(r"start[= ]\w+", "", trial.problem)
 
     def arrived(trial: Trial) -> bool:
         return trial.status is Status.OK and trial.outcome in (Outcome.BEST, Outcome.EQUIVALENT, Outcome.BETTER)
 
-    pairs = [ts for ts in grouped(view.tried(view.nonlinear), unstarted).values() if len(ts) == 2]
+    pairs = [ts for ts in grouped(standings.tried(standings.nonlinear), unstarted).values() if len(ts) == 2]
     if not pairs:
         return []
     differing = [ts for ts in pairs if arrived(ts[0]) != arrived(ts[1])]
@@ -230,8 +232,8 @@ CLAIMS = {
 }
 
 
-def claims(view: View) -> Section | None:
-    sections = [Section(title, list(filter(None, test(view)))) for title, test in CLAIMS.items()]
+def claims(standings: Standings) -> Section | None:
+    sections = [Section(title, list(filter(None, test(standings)))) for title, test in CLAIMS.items()]
     tested = Section("Textbook claims", [section for section in sections if section.parts])
     if tested.parts and (untested := [section.title for section in sections if not section.parts]):
         tested.parts.insert(0, f"These trials do not test: {'; '.join(untested)}.")

@@ -8,10 +8,10 @@ import numpy as np
 
 from ..core import Facts, Outcome, Status
 from ..core.text import figures
-from .curves import size_of
 from .document import Figure, duration, shown
+from .plots import size_of
+from .standings import Standings, grouped, tied
 from .style import CHARACTER, GREY, LABEL_SIZE, WIDTH, look, short, table_order
-from .views import View, grouped, tied
 
 LEVELS = (3, 6, 10, 14)
 MOST_ROWS = 56
@@ -26,8 +26,8 @@ def _sheet(width: float, height: float) -> tuple[mpl.figure.Figure, mpl.axes.Axe
     return figure, ax
 
 
-def fastest_map(view: View) -> Figure | None:
-    swept = [f for f in view.linear if f.in_condition_sweep]
+def fastest_map(standings: Standings) -> Figure | None:
+    swept = [f for f in standings.linear if f.in_condition_sweep]
     shapes = grouped(sorted(swept, key=lambda f: (f.rows * f.cols, f.seed)), size_of)
     by_condition = {shape: grouped(fs, lambda f: f.settings["cond"]) for shape, fs in shapes.items()}
     if not (by_condition := {shape: run for shape, run in by_condition.items() if len(run) > 1}):
@@ -49,12 +49,12 @@ def fastest_map(view: View) -> Figure | None:
         ax.text(0.05, top + height / 2, shape * (i == 0 or rows[i - 1][0] != shape), va="center")
         ax.text(left - 0.12, top + height / 2, figures(condition), va="center", ha="right")
         for j, digits in enumerate(LEVELS):
-            x, best = left + j * cell, view.reaching(facts, digits)
+            x, best = left + j * cell, standings.reaching(facts, digits)
             tint = (look(best[0].method)["color"], 0.16) if best else "#f6f6f6"
             ax.add_artist(mpl.patches.Rectangle((x, top), cell - 0.04, height - 0.025, facecolor=tint))
             if best:
                 ax.plot(x + 0.1, top + 0.1, **look(best[0].method))
-            texts = _map_cell(view, facts, digits)
+            texts = _map_cell(standings, facts, digits)
             ax.text(x + 0.2, top + 0.1, texts[0], size=LABEL_SIZE + 0.5, family="monospace", va="center")
             ax.text(
                 x + 0.2, top + 0.23, texts[1], size=LABEL_SIZE - 0.5, family="monospace", va="center", color="#444444"
@@ -67,10 +67,10 @@ def fastest_map(view: View) -> Figure | None:
     return Figure("map", caption, figure)
 
 
-def _map_cell(view: View, facts: Facts, digits: float) -> tuple[str, str]:
-    if not (best := view.reaching(facts, digits)):
+def _map_cell(standings: Standings, facts: Facts, digits: float) -> tuple[str, str]:
+    if not (best := standings.reaching(facts, digits)):
         return "none", ""
-    first, library = best[0], view.reaching(facts, digits, standard=True)
+    first, library = best[0], standings.reaching(facts, digits, standard=True)
     name = short(first.method, 16) + "=" * any(tied(first, t) for t in best[1:])
     line = f"{name} {shown(duration(first.seconds))}{' †' * (digits > facts.data_digits)}"
     if not library:
@@ -79,12 +79,12 @@ def _map_cell(view: View, facts: Facts, digits: float) -> tuple[str, str]:
     return line, "" if library[0] is first else f"library: {library[0].method} {ratio:.1f}×"
 
 
-def digits_grid(view: View, problems: Sequence[Facts], kind: str) -> Figure | None:
-    problems = view.widely_tried(problems)
+def digits_grid(standings: Standings, problems: Sequence[Facts], kind: str) -> Figure | None:
+    problems = standings.widely_tried(problems)
     # A long list keeps its named problems first, then what fits of the sweeps.
     kept = sorted(problems, key=lambda f: (bool(f.seed), f.generator == "randsvd"))[:MOST_ROWS]
     problems = [facts for facts in problems if facts in kept]
-    methods = sorted({t.method for t in view.tried(problems)}, key=table_order)
+    methods = sorted({t.method for t in standings.tried(problems)}, key=table_order)
     if len(problems) < 4 or not methods:
         return None
     names, height = [short(facts.name, 40) for facts in problems], 0.19
@@ -100,10 +100,10 @@ def digits_grid(view: View, problems: Sequence[Facts], kind: str) -> Figure | No
         y = top + height * (i + 0.5)
         ax.text(left - 0.08, y, names[i], ha="right", va="center", **mono)
         for x, method in zip(places, [None, *methods], strict=True):
-            trial = view.cell.get((facts.name, method or ""))
+            trial = standings.cell.get((facts.name, method or ""))
             if method and (trial is None or trial.status is Status.SKIPPED):
                 continue
-            digits = view.digits(trial) if trial else facts.data_digits
+            digits = standings.digits(trial) if trial else facts.data_digits
             fill: Any = shade(0.05 + digits / 19)
             text, ink = str(int(digits)), "white" if digits > 10.5 else "black"
             if trial and trial.silently_wrong:

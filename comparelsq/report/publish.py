@@ -11,12 +11,12 @@ import matplotlib.style
 
 from ..core.text import counted
 from ..measure.results import Results
-from .contents import contents
 from .document import Figure, Section
 from .files import MARK, figure_formats, is_ours, page_paths, replace_all
+from .outline import outline
 from .render import markdown, template
+from .standings import Standings
 from .style import RC, label_points, panels
-from .views import View
 
 TITLE = "Least-squares methods compared"
 METADATA = {
@@ -64,7 +64,7 @@ def publish(results: Results, target: Path, digits: float | None = None, formats
     page, *others = page_paths(target)
     with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # an SVG leaves the choice of font to the browser
-        sections = contents(View(results), digits)
+        sections = outline(Standings(results), digits)
         drawn = {(f.name, form): _draw(f, form) for f in figures_in(sections) for form in {"svg", *formats}}
     methods = {t.method for t in results.trials if not t.sweep}
     subtitle = (

@@ -6,14 +6,14 @@ from ..core import InputError, Status, Trial
 from ..core.text import counted
 from ..measure.results import Results
 from .document import Cell, Section, Table, duration, shown, tenths
+from .standings import Standings, noise
 from .verdict import status_of
-from .views import View, noise
 
 SLOWER = 1.5  # a time must grow by this factor, and by three times its noise
 LOST_DIGITS = 1.0  # another order of rounding moves the error by less
 
 
-def _changes(old: Trial, new: Trial, before: View, after: View) -> list[list[Cell]]:
+def _changes(old: Trial, new: Trial, before: Standings, after: Standings) -> list[list[Cell]]:
     facts = before.facts[old.problem]
     changes: list[list[Cell]] = []
     if old.status is Status.OK and not old.silently_wrong and facts.determined:
@@ -34,7 +34,7 @@ def _changes(old: Trial, new: Trial, before: View, after: View) -> list[list[Cel
 
 def regressions(new: Results, old: Results) -> tuple[Section, bool]:
     """The comparison, and whether anything got worse."""
-    before, after = View(old), View(new)
+    before, after = Standings(old), Standings(new)
     earlier = {(t.problem, t.method): t for t in old.trials}
     pairs = [(earlier[key], t) for t in new.trials if (key := (t.problem, t.method)) in earlier]
     changed = {name for name in old.problems.keys() & new.problems.keys() if not _same_problem(before, after, name)}
@@ -55,7 +55,7 @@ def regressions(new: Results, old: Results) -> tuple[Section, bool]:
     return section, bool(rows)
 
 
-def _same_problem(before: View, after: View, name: str) -> bool:
+def _same_problem(before: Standings, after: Standings, name: str) -> bool:
     """A generator's last bits depend on the BLAS, so only a file's answer must match exactly."""
     old, new = before.facts[name], after.facts[name]
     if (old.rows, old.cols, old.settings) != (new.rows, new.cols, new.settings):

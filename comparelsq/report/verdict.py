@@ -6,7 +6,7 @@ from collections import Counter
 from ..core import Facts, Outcome, Status, Trial
 from ..core.text import counted, figures, listing
 from .document import Cell, Code, Number, Section, Table, duration, fixed, power, shown, tenths
-from .views import View, grouped, tied, wanted_digits
+from .standings import Standings, grouped, tied, wanted_digits
 
 MOST_TERMS = 40
 OUTCOMES = {
@@ -31,8 +31,8 @@ def remark(trial: Trial, most: int = 300) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def verdict(view: View, facts: Facts, digits: float | None, title: str = "") -> Section:
-    trials = view.on[facts.name]
+def verdict(standings: Standings, facts: Facts, digits: float | None, title: str = "") -> Section:
+    trials = standings.on[facts.name]
     kind = "parameter" if facts.model else "column"
     read = f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}."
     coefficients: list[list[Cell]] = [
@@ -45,12 +45,12 @@ def verdict(view: View, facts: Facts, digits: float | None, title: str = "") -> 
     section.parts.append(Table(["term", heading], coefficients[:MOST_TERMS], "Coefficients" * (facts.cols > 15)))
     if facts.cols > MOST_TERMS:
         section.parts.append(f"The other {facts.cols - MOST_TERMS} coefficients are in the saved trials and in --json.")
-    section.parts += [_conditioning(facts), _methods(view, facts, trials)]
+    section.parts += [_conditioning(facts), _methods(standings, facts, trials)]
     if skipped := [f"`{t.method}` ({t.message})" for t in trials if t.status is Status.SKIPPED]:
         section.parts.append(f"Skipped: {', '.join(skipped)}.")
     for why, wrong in grouped((t for t in trials if t.silently_wrong), lambda t: t.why).items():
         section.parts.append(f"Silently wrong: {listing([t.method for t in wrong], 40)}{f' ({why})' if why else ''}.")
-    section.parts += [*_recommendation(view, facts, digits), *facts.advice]
+    section.parts += [*_recommendation(standings, facts, digits), *facts.advice]
     return section
 
 
@@ -64,7 +64,7 @@ def _conditioning(facts: Facts) -> str:
     return text
 
 
-def _methods(view: View, facts: Facts, trials: list[Trial]) -> Table:
+def _methods(standings: Standings, facts: Facts, trials: list[Trial]) -> Table:
     ran = sorted(
         (t for t in trials if t.status is not Status.SKIPPED), key=lambda t: (t.status != "ok", t.seconds or 1e9)
     )
@@ -84,15 +84,15 @@ def _methods(view: View, facts: Facts, trials: list[Trial]) -> Table:
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def _recommendation(view: View, facts: Facts, digits: float | None) -> list[str | Code]:
+def _recommendation(standings: Standings, facts: Facts, digits: float | None) -> list[str | Code]:
     if not facts.determined:
         return ["The data do not determine even one digit of the answer, so no method is blamed or recommended."]
     wanted = wanted_digits(facts, digits)
     goal = f"{shown(tenths(wanted)).removesuffix('.0')} digits"
-    if not (best := view.reaching(facts, digits)):
+    if not (best := standings.reaching(facts, digits)):
         return [f"None of these methods reaches {goal}."]
     parts: list[str | Code] = []
-    library = view.reaching(facts, digits, standard=True)
+    library = standings.reaching(facts, digits, standard=True)
     rankings = {f"Fastest to {goal}": best}
     if library and library[0] is not best[0]:
         rankings["Fastest in the standard libraries"] = library
@@ -100,7 +100,7 @@ def _recommendation(view: View, facts: Facts, digits: float | None) -> list[str 
         ties = [t.method for t in rest if tied(first, t)]
         tie = f", tied with {listing(ties)}" if ties else ""
         parts += [f"{label}: `{first.method}`, in {shown(duration(first.seconds))}{tie}.", Code(_call(first, facts))]
-    if not library and any(t.standard for t in view.on[facts.name]):
+    if not library and any(t.standard for t in standings.on[facts.name]):
         parts.append(f"No method from a standard library reaches {goal}.")
     if wanted > facts.data_digits:
         parts.append("That is more digits than the data determine: the rest only describe how the data were rounded.")
@@ -115,9 +115,9 @@ def _call(trial: Trial, facts: Facts) -> str:
     return f"comparelsq.solve({trial.method!r}, {'problem' if facts.model else 'X, y'}).coef"
 
 
-def fastest_table(view: View, problems: list[Facts], levels: tuple[float, ...]) -> Table:
+def fastest_table(standings: Standings, problems: list[Facts], levels: tuple[float, ...]) -> Table:
     def cell(facts: Facts, digits: float, standard: bool) -> str:
-        best = view.reaching(facts, digits, standard)
+        best = standings.reaching(facts, digits, standard)
         return (
             f"{' = '.join(t.method for t in best if tied(best[0], t))} ({shown(duration(best[0].seconds))})"
             if best
@@ -132,15 +132,17 @@ def fastest_table(view: View, problems: list[Facts], levels: tuple[float, ...]) 
     return Table(["problem", "condition", "data digits", *headers], rows, "The fastest method on every problem")
 
 
-def silently_wrong_table(view: View) -> Table | None:
+def silently_wrong_table(standings: Standings) -> Table | None:
     rows: list[list[Cell]] = []
-    for method, trials in grouped(view.tried(f for f in view.problems if f.determined), lambda t: t.method).items():
+    for method, trials in grouped(
+        standings.tried(f for f in standings.problems if f.determined), lambda t: t.method
+    ).items():
         if wrong := [t for t in trials if t.silently_wrong]:
             causes = Counter(t.why.split(" to rank")[0] for t in wrong if t.why)
-            where = grouped(wrong, lambda t: view.facts[t.problem].in_condition_sweep)
+            where = grouped(wrong, lambda t: standings.facts[t.problem].in_condition_sweep)
             places = [t.problem for t in where.get(False, [])]
             if True in where:
-                lowest = min(view.facts[t.problem].condition for t in where[True])
+                lowest = min(standings.facts[t.problem].condition for t in where[True])
                 places.insert(0, f"randsvd, first at condition {figures(lowest)}")
             count = Number(f"{len(wrong)} of {len(trials)}", len(wrong) / len(trials))
             rows.append([method, count, "; ".join(causes), "; ".join(places)])
@@ -148,24 +150,24 @@ def silently_wrong_table(view: View) -> Table | None:
     return Table(["method", "silently wrong on", "why", "where"], rows) if rows else None
 
 
-def seeds_table(view: View) -> Table | None:
+def seeds_table(standings: Standings) -> Table | None:
     """The spread over problems that differ only in their seed."""
 
     def unseeded(trial: Trial) -> tuple[str, str]:
-        facts = view.facts[trial.problem]
+        facts = standings.facts[trial.problem]
         return repr([facts.generator, {**facts.settings, "seed": 0}]), trial.method
 
     rows: list[list[Cell]] = []
-    for trials in grouped(view.tried(f for f in view.problems if f.seed is not None), unseeded).values():
+    for trials in grouped(standings.tried(f for f in standings.problems if f.seed is not None), unseeded).values():
         if len(trials) > 1:
-            digits, times = sorted(map(view.digits, trials)), sorted(t.seconds for t in trials if t.seconds)
+            digits, times = sorted(map(standings.digits, trials)), sorted(t.seconds for t in trials if t.seconds)
             ends = [tenths(d) for d in (digits[0], statistics.median(digits), digits[-1])]
             span = " to ".join(shown(duration(t)) for t in times[:1] + times[-1:])
             rows.append([trials[0].problem, trials[0].method, fixed(len(trials), "d"), *ends, span])
     return Table(["problem", "method", "seeds", "fewest digits", "median", "most", "time"], rows) if rows else None
 
 
-def nist_section(view: View) -> Section | None:
+def nist_section(standings: Standings) -> Section | None:
     section = Section(
         "NIST's certified values",
         [
@@ -180,11 +182,11 @@ def nist_section(view: View) -> Section | None:
             return "-" if trial is None or trial.status is Status.SKIPPED else str(trial.status)
         return Number(shown(tenths(trial.certified_digits)) + "*" * (trial.status != "ok"), trial.certified_digits)
 
-    for problems in (view.linear, view.nonlinear):
+    for problems in (standings.linear, standings.nonlinear):
         sets = [facts for facts in problems if facts.certified]
-        if methods := list(dict.fromkeys(t.method for t in view.tried(sets))):
+        if methods := list(dict.fromkeys(t.method for t in standings.tried(sets))):
             grid: list[list[Cell]] = [["limit", *(tenths(f.certified_ceiling) for f in sets)]]
-            grid += [[m, *(cell(view.cell.get((f.name, m))) for f in sets)] for m in methods]
+            grid += [[m, *(cell(standings.cell.get((f.name, m))) for f in sets)] for m in methods]
             names = [facts.name for facts in sets]
             if len(sets) > len(methods):  # the longer side runs down the page
                 heads, *body = zip(*grid, strict=True)
@@ -196,7 +198,7 @@ def nist_section(view: View) -> Section | None:
     return section if len(section.parts) > 1 else None
 
 
-def trials_table(view: View) -> Table:
+def trials_table(standings: Standings) -> Table:
     headers = [
         "problem",
         "method",
@@ -215,6 +217,6 @@ def trials_table(view: View) -> Table:
             t.problem, t.method, status_of(t), duration(t.seconds), duration(t.spread), tenths(t.digits),
             tenths(t.worst_digits), tenths(t.fit_digits), power(t.backward_error), fixed(t.steps, "d"), remark(t, 90),
         ]
-        for t in view.results.trials
+        for t in standings.results.trials
     ]  # fmt: skip
     return Table(headers, rows, f"All {counted(len(rows), 'trial')}" if len(rows) > 60 else "")

@@ -80,7 +80,7 @@ def _linear(name: str, header: str, data: dict[str, np.ndarray]) -> list[Problem
 
 
 def _nonlinear(name: str, header: str, data: dict[str, np.ndarray]) -> list[Problem]:
-    from .model import nonlinear
+    from ..problems.model import nonlinear
 
     table = re.findall(r"(?m)^[ \t]*(b\d+) *= *(\S+) +(\S+) +(\S+) +\S+[ \t]*$", header)
     block = re.split("(?i)starting values", header.partition("\nModel:")[2])[0]

@@ -6,11 +6,11 @@ from typing import Any
 
 from ..core import Facts, Family
 from ..core.text import counted, listing
-from . import curves, grids
+from . import grids, plots
 from .claims import claims
 from .document import Code, Section, Table
+from .standings import DEFAULT_DIGITS, LEAST_NOISE, Standings, grouped, tied
 from .verdict import fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table, verdict
-from .views import DEFAULT_DIGITS, LEAST_NOISE, View, grouped, tied
 
 FEW_PROBLEMS = 6  # up to this many, each gets its own verdict
 
@@ -19,65 +19,71 @@ def _section(title: str, *parts: Any) -> Section | None:
     return Section(title, list(filter(None, parts))) if any(parts) else None
 
 
-def contents(view: View, digits: float | None = None) -> list[Section]:
-    few = len(view.problems) <= FEW_PROBLEMS
-    showcase = view.problems if few else _showcase(view)
+def outline(standings: Standings, digits: float | None = None) -> list[Section]:
+    few = len(standings.problems) <= FEW_PROBLEMS
+    showcase = standings.problems if few else _showcase(standings)
     sections = [
-        _answer(view, DEFAULT_DIGITS if digits is None else digits) if len(view.problems) > 1 else None,
-        *(verdict(view, facts, digits) for facts in view.problems if few),
-        nist_section(view) if not few else None,
-        _section("Accuracy against speed", curves.tradeoff(view, showcase)),
+        _answer(standings, DEFAULT_DIGITS if digits is None else digits) if len(standings.problems) > 1 else None,
+        *(verdict(standings, facts, digits) for facts in standings.problems if few),
+        nist_section(standings) if not few else None,
+        _section("Accuracy against speed", plots.tradeoff(standings, showcase)),
         _section(
-            "Accuracy against condition", curves.against_condition(view), grids.digits_grid(view, view.linear, "linear")
+            "Accuracy against condition",
+            plots.against_condition(standings),
+            grids.digits_grid(standings, standings.linear, "linear"),
         ),
-        _section("Spread over seeds", seeds_table(view)),
+        _section("Spread over seeds", seeds_table(standings)),
         _section(
-            "Time and memory", *(curves.against_size(view, s, m) for m in (False, True) for s in ("rows", "cols"))
+            "Time and memory", *(plots.against_size(standings, s, m) for m in (False, True) for s in ("rows", "cols"))
         ),
-        _section("Convergence", curves.convergence(view)),
-        _section("Nonlinear problems", grids.digits_grid(view, view.nonlinear, "nonlinear")),
+        _section("Convergence", plots.convergence(standings)),
+        _section("Nonlinear problems", grids.digits_grid(standings, standings.nonlinear, "nonlinear")),
         _section(
             "Performance profiles",
-            curves.profile(view, view.linear, "linear"),
-            curves.profile(view, view.nonlinear, "nonlinear"),
+            plots.profile(standings, standings.linear, "linear"),
+            plots.profile(standings, standings.nonlinear, "nonlinear"),
         ),
-        None if few else claims(view),
-        _section("Every trial", trials_table(view)),
-        _how(view),
+        None if few else claims(standings),
+        _section("Every trial", trials_table(standings)),
+        _how(standings),
     ]
     return list(filter(None, sections))
 
 
-def _showcase(view: View) -> list[Facts]:
+def _showcase(standings: Standings) -> list[Facts]:
     """Four problems across the range of condition."""
-    run = [seeds[0] for seeds in view.series("cond") if seeds[0].data_digits >= 3 and seeds[0].condition > 1.1]
-    pool = run if len(run) >= 4 else sorted(view.widely_tried(view.linear or view.nonlinear), key=lambda f: f.condition)
+    run = [seeds[0] for seeds in standings.series("cond") if seeds[0].data_digits >= 3 and seeds[0].condition > 1.1]
+    pool = (
+        run
+        if len(run) >= 4
+        else sorted(standings.widely_tried(standings.linear or standings.nonlinear), key=lambda f: f.condition)
+    )
     return [pool[k] for k in sorted({round(k * (len(pool) - 1) / 3) for k in range(4)})] if pool else []
 
 
-def _answer(view: View, digits: float) -> Section | None:
-    wrong = silently_wrong_table(view)
+def _answer(standings: Standings, digits: float) -> Section | None:
+    wrong = silently_wrong_table(standings)
     definition = (
         "A method is silently wrong when it reports success and warns of nothing, yet has under 3 digits, or misses "
         "a coefficient by 10%, where the data determine more."
     )
     return _section(
         "Which method, when",
-        _fastest(view, view.linear, "linear", digits),
-        _dependable(view),
-        _fastest(view, view.nonlinear, "nonlinear", min(digits, 6)),
-        grids.fastest_map(view),
-        fastest_table(view, view.problems, grids.LEVELS),
+        _fastest(standings, standings.linear, "linear", digits),
+        _dependable(standings),
+        _fastest(standings, standings.nonlinear, "nonlinear", min(digits, 6)),
+        grids.fastest_map(standings),
+        fastest_table(standings, standings.problems, grids.LEVELS),
         Section("Who is silently wrong", [definition, wrong or "No method was, in these trials."]),
     )
 
 
-def _fastest(view: View, problems: list[Facts], kind: str, digits: float) -> str | None:
+def _fastest(standings: Standings, problems: list[Facts], kind: str, digits: float) -> str | None:
     if not (problems := [facts for facts in problems if facts.data_digits >= digits]):
         return None
 
     def leaders(standard: bool) -> str:
-        rankings = [view.reaching(facts, digits, standard) for facts in problems]
+        rankings = [standings.reaching(facts, digits, standard) for facts in problems]
         wins = Counter(t.method for ranking in rankings for t in ranking if tied(ranking[0], t))
         counts = [f"`{method}` on {count}" for method, count in wins.most_common(4)]
         return ", ".join(counts + [f"none gets there on {rankings.count([])}"] * ([] in rankings))
@@ -88,16 +94,18 @@ def _fastest(view: View, problems: list[Facts], kind: str, digits: float) -> str
     )
 
 
-def _dependable(view: View) -> str | None:
-    problems = [f for f in view.widely_tried(view.linear) if f.determined and f.rank == f.cols]
+def _dependable(standings: Standings) -> str | None:
+    problems = [f for f in standings.widely_tried(standings.linear) if f.determined and f.rank == f.cols]
     if len(problems) < 2:
         return None
     sound = {
         method: trials
-        for method, trials in grouped(view.tried(problems), lambda t: t.method).items()
+        for method, trials in grouped(standings.tried(problems), lambda t: t.method).items()
         if len(trials) == len(problems)
         if all(
-            t.status == "ok" and t.seconds and view.digits(t) >= min(view.facts[t.problem].data_digits, 14) - 2
+            t.status == "ok"
+            and t.seconds
+            and standings.digits(t) >= min(standings.facts[t.problem].data_digits, 14) - 2
             for t in trials
         )
     }
@@ -112,8 +120,8 @@ def _dependable(view: View) -> str | None:
     return f"{lead}, in order of geometric mean time: {', '.join(ranked)}."
 
 
-def _how(view: View) -> Section:
-    results = view.results
+def _how(standings: Standings) -> Section:
+    results = standings.results
     parts: list[Any] = [
         "Digits are −log10 of ‖D(b − β)‖/‖Dβ‖, where D holds the column norms and β is the exact solution of the "
         "stored floats (for a nonlinear problem, the best known minimum). Where columns are dependent, verdicts use "
@@ -131,7 +139,7 @@ def _how(view: View) -> Section:
             f"at the 90th percentile{once}. "
             f"Times closer than that range, or than {LEAST_NOISE:.0%}, are a tie."
         )
-    single = view.tried(facts for facts in view.problems if facts.dtype == "float32")
+    single = standings.tried(facts for facts in standings.problems if facts.dtype == "float32")
     for precision, trials in grouped(single, lambda t: t.solved_in).items():
         if precision not in ("", "float32"):
             names = listing(list(dict.fromkeys(t.method for t in trials)), 40)

@@ -11,8 +11,8 @@ from matplotlib.axes import Axes
 from ..core import Facts, Status, Trial, unit_roundoff
 from ..core.text import figures
 from .document import Figure
+from .standings import Standings, base_name, grouped, typical_condition
 from .style import GREY, LABEL_SIZE, Line, digits_axis, draw_lines, label_points, log_axis, look, panels
-from .views import View, base_name, grouped, typical_condition
 
 NAMES = 1.1  # inches for the names beside a panel
 CROSSES = "A cross is a trial that did not claim success."
@@ -32,28 +32,28 @@ def _by_family(lines: list[Line], trials: list[Trial]) -> dict[str, list[Line]]:
     return grouped(lines, lambda line: families[line.method] if len(lines) > 8 else "")
 
 
-def tradeoff(view: View, problems: Sequence[Facts], name: str = "accuracy-speed") -> Figure | None:
-    if not (problems := [facts for facts in problems if any(t.seconds for t in view.on[facts.name])]):
+def tradeoff(standings: Standings, problems: Sequence[Facts], name: str = "accuracy-speed") -> Figure | None:
+    if not (problems := [facts for facts in problems if any(t.seconds for t in standings.on[facts.name])]):
         return None
-    crowded = max(len(view.on[facts.name]) for facts in problems) > 10
+    crowded = max(len(standings.on[facts.name]) for facts in problems) > 10
     titles = [facts.name for facts in problems]
     layout = (2, 3.1) if crowded or len(problems) % 3 else (3, 2.3)
     figure, axes = panels(titles, "time", "correct digits", *layout, below=0.85)
     for ax, facts in zip(axes, problems, strict=True):
-        timed = [t for t in view.on[facts.name] if t.seconds]
+        timed = [t for t in standings.on[facts.name] if t.seconds]
         log_axis(ax.xaxis, [log(t.seconds) for t in timed], "time", 0.55 if crowded else 0.3)
         digits_axis(ax, -3.2 if crowded else -1.8, 19.2 if crowded else 17.8)
         ax.axhline(facts.data_digits, color=GREY, linestyle=":", linewidth=0.9)
-        if front := view.pareto(facts):
-            x, y = [log(t.seconds) for t in front], [view.digits(t) for t in front]
+        if front := standings.pareto(facts):
+            x, y = [log(t.seconds) for t in front], [standings.digits(t) for t in front]
             ax.step([*x, ax.get_xlim()[1]], [*y, y[-1]], where="post", color="#c9d7e4", linewidth=3, zorder=1)
         for t in timed:
             style = look(t.method)
             if t.status is not Status.OK:
                 style.update(marker="x", markersize=5)
-            ax.plot(log(t.seconds), view.digits(t), **style)
-        label_points(ax, [(log(t.seconds), view.digits(t), t.method + "!" * t.silently_wrong) for t in timed])
-        if lost := [f"{t.method} ({t.status})" for t in view.tried([facts]) if not t.seconds]:
+            ax.plot(log(t.seconds), standings.digits(t), **style)
+        label_points(ax, [(log(t.seconds), standings.digits(t), t.method + "!" * t.silently_wrong) for t in timed])
+        if lost := [f"{t.method} ({t.status})" for t in standings.tried([facts]) if not t.seconds]:
             note = textwrap.fill(f"No answer: {', '.join(lost)}", 160 // layout[0] - 8, max_lines=3, placeholder=" …")
             ax.text(0, -0.42 / layout[1], note, size=LABEL_SIZE - 0.5, color=GREY, va="top", transform=ax.transAxes)
     caption = (
@@ -63,20 +63,20 @@ def tradeoff(view: View, problems: Sequence[Facts], name: str = "accuracy-speed"
     return Figure(name, caption, figure)
 
 
-def against_condition(view: View, name: str = "digits-condition", only: Sequence[str] = ()) -> Figure | None:
-    run = view.series("cond")
+def against_condition(standings: Standings, name: str = "digits-condition", only: Sequence[str] = ()) -> Figure | None:
+    run = standings.series("cond")
     subject = f"on {size_of(run[0][0])} problems" if run else "on each problem, in order of condition"
     if not run:
-        comparable = [f for f in view.linear if f.dtype == view.linear[0].dtype and f.determined]
+        comparable = [f for f in standings.linear if f.dtype == standings.linear[0].dtype and f.determined]
         run = [[facts] for facts in sorted(comparable, key=lambda f: f.condition)]
-    trials = [t for seeds in run for t in view.tried(seeds) if not only or t.method in only]
+    trials = [t for seeds in run for t in standings.tried(seeds) if not only or t.method in only]
     if len(run) < 2 or not trials:
         return None
     lines, bars = [], {}
     for method, own in grouped(trials, lambda t: t.method).items():
-        points = [(seeds, ts) for seeds in run if (ts := [t for t in own if view.facts[t.problem] in seeds])]
+        points = [(seeds, ts) for seeds in run if (ts := [t for t in own if standings.facts[t.problem] in seeds])]
         x = [log(typical_condition(seeds)) for seeds, _ in points]
-        digits = [[view.digits(t) for t in ts] for _, ts in points]
+        digits = [[standings.digits(t) for t in ts] for _, ts in points]
         failed = [any(t.status is not Status.OK for t in ts) for _, ts in points]
         lines.append(Line(method, x, list(map(statistics.median, digits)), failed))
         bars[method] = [(at, min(d), max(d)) for at, d in zip(x, digits, strict=True) if len(d) > 1]
@@ -104,21 +104,21 @@ def _theory(ax: Axes, precision: float) -> None:
             ax.text(at, precision - exponent * at - 0.3, name, color=GREY, size=LABEL_SIZE, ha="right", va="top")
 
 
-def against_size(view: View, setting: str, memory: bool) -> Figure | None:
-    problems = [seeds[0] for seeds in view.series(setting)]
+def against_size(standings: Standings, setting: str, memory: bool) -> Figure | None:
+    problems = [seeds[0] for seeds in standings.series(setting)]
     column, what, across = (
         "peak_bytes" if memory else "seconds",
         "memory" if memory else "time",
         setting.replace("cols", "columns"),
     )
-    trials = [t for t in view.tried(problems) if getattr(t, column) is not None]
+    trials = [t for t in standings.tried(problems) if getattr(t, column) is not None]
     if len({t.problem for t in trials}) < 2:
         return None
     floor = 1e4 if memory else 0
     lines = [
         Line(
             method,
-            [log(getattr(view.facts[t.problem], setting)) for t in own],
+            [log(getattr(standings.facts[t.problem], setting)) for t in own],
             [log(max(getattr(t, column), floor)) for t in own],
             [t.status is not Status.OK for t in own],
         )
@@ -141,8 +141,8 @@ def against_size(view: View, setting: str, memory: bool) -> Figure | None:
     return Figure(f"{what}-{across}", f"{caption}{extra} {CROSSES}", figure)
 
 
-def convergence(view: View) -> Figure | None:
-    budgeted = [t for t in view.results.trials if set(t.options) == {"max_steps"} and t.steps]
+def convergence(standings: Standings) -> Figure | None:
+    budgeted = [t for t in standings.results.trials if set(t.options) == {"max_steps"} and t.steps]
     by_problem = grouped(budgeted, lambda t: t.problem)
     if not (by_problem := {name: ts for name, ts in by_problem.items() if len(ts) > len(set(map(base_name, ts)))}):
         return None
@@ -151,14 +151,16 @@ def convergence(view: View) -> Figure | None:
         log_axis(ax.xaxis, [log(t.steps) for t in trials])
         digits_axis(ax)
         series = grouped(sorted(trials, key=lambda t: t.steps or 0), base_name)
-        draw_lines(ax, [Line(m, [log(t.steps) for t in ts], list(map(view.digits, ts))) for m, ts in series.items()])
+        draw_lines(
+            ax, [Line(m, [log(t.steps) for t in ts], list(map(standings.digits, ts))) for m, ts in series.items()]
+        )
     return Figure("convergence", "Convergence: each point is the same method, tried with a larger step budget.", figure)
 
 
-def profile(view: View, problems: Sequence[Facts], kind: str) -> Figure | None:
-    problems = [facts for facts in view.widely_tried(problems) if facts.data_digits >= 3]
-    trials = view.tried(problems)
-    solved = [t for t in trials if view.solved(t) and t.seconds]
+def profile(standings: Standings, problems: Sequence[Facts], kind: str) -> Figure | None:
+    problems = [facts for facts in standings.widely_tried(problems) if facts.data_digits >= 3]
+    trials = standings.tried(problems)
+    solved = [t for t in trials if standings.solved(t) and t.seconds]
     if len(problems) < 4 or not solved:
         return None
     best = {name: min(log(t.seconds) for t in ts) for name, ts in grouped(solved, lambda t: t.problem).items()}

@@ -8,7 +8,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice, zip_longest
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,10 +16,8 @@ import pyarrow.csv
 
 from ..core import InputError
 from ..core.arrays import require_memory
-from .cells import Column, is_missing, looks_numeric, parse_column, reads_as_number
-
-if TYPE_CHECKING:
-    from .sources import Reading
+from .numerals import Column, is_missing, looks_numeric, parse_column, reads_as_number
+from .reading import Reading
 
 SAMPLE_BYTES, HEAD_ROWS, DIALECT_ROWS = 2**20, 500, 40
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -31,14 +29,14 @@ Grid = list[list[str]]
 
 
 @dataclass
-class Table:
+class DataTable:
     columns: list[Column]
     first_row: int  # of the data, as a spreadsheet numbers it
     notes: list[str] = field(default_factory=list)
     decimal: str = "."
 
 
-def read_table(path: Path, reading: "Reading") -> Table:
+def read_table(path: Path, reading: Reading) -> DataTable:
     suffix = path.suffix.lower()
     if suffix in (".pkl", ".pickle", ".joblib"):
         raise InputError("pickles can run code, so they are never read; save the data as Parquet or CSV")
@@ -54,7 +52,7 @@ def read_table(path: Path, reading: "Reading") -> Table:
         raise InputError(f"cannot read it: {error}") from None
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path) -> DataTable:
     from pyarrow import parquet
 
     file = parquet.ParquetFile(path)
@@ -62,10 +60,10 @@ def _read_parquet(path: Path) -> Table:
     require_memory(file.metadata.num_rows, len(names))
     index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
     columns = [parse_column(name, file.read([name]).column(0), ".") for name in names if name not in index]
-    return Table(columns, 1, [f"Left out the saved index `{name}`." for name in names if name in index])
+    return DataTable(columns, 1, [f"Left out the saved index `{name}`." for name in names if name in index])
 
 
-def _read_workbook(path: Path, reading: "Reading") -> Table:
+def _read_workbook(path: Path, reading: Reading) -> DataTable:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -93,7 +91,7 @@ def _read_workbook(path: Path, reading: "Reading") -> Table:
     return table
 
 
-def _read_text(path: Path, reading: "Reading") -> Table:
+def _read_text(path: Path, reading: Reading) -> DataTable:
     import chardet
     import clevercsv
 
@@ -154,7 +152,7 @@ def _read_body(path: Path, encoding: str, delimiter: str, skipped: int, width: i
         raise UnicodeError("part of it is not UTF-8") if "UTF8" in str(error) else error from None
 
 
-def _find_header(head: Grid, reading: "Reading") -> tuple[list[str], int]:
+def _find_header(head: Grid, reading: Reading) -> tuple[list[str], int]:
     """The column names, and how many rows come before the data."""
     width = max(map(len, head), default=0)
     cells = pa.array([cell for row in head for cell, _ in zip_longest(row, range(width), fillvalue="")], pa.string())
@@ -211,8 +209,8 @@ def _decimal_mark(rows: Grid, delimiter: str) -> str:
     return "."
 
 
-def _parse(names: list[str], cells: list[Any], start: int, decimal: str) -> Table:
-    table = Table([], start + 1, ["Read commas as decimal marks."] * (decimal == ","), decimal)
+def _parse(names: list[str], cells: list[Any], start: int, decimal: str) -> DataTable:
+    table = DataTable([], start + 1, ["Read commas as decimal marks."] * (decimal == ","), decimal)
     for name in names:  # each column's text is freed as soon as it is read
         table.columns.append(parse_column(name, cells.pop(0), decimal))
     return table

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from ..core.options import parameters
 from ..measure.suite import methods_of
 from ..methods import METHODS
-from ..problems.catalogue import NAMES, options_of, summary
+from ..problems.named import NAMES, options_of, summary
 from ..problems.suites import SUITES
 from .document import Section, Table, fixed
 
@@ -18,7 +18,7 @@ def _options(known: Mapping[str, inspect.Parameter]) -> str:
     return " ".join(f"{name}={default(parameter.default)}" for name, parameter in known.items())
 
 
-def catalogue() -> list[Section]:
+def inventory() -> list[Section]:
     methods = [
         [m.name, m.family, str(m.solve.__doc__).splitlines()[0], _options(parameters(m.solve))]
         for m in METHODS.values()

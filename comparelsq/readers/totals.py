@@ -3,14 +3,14 @@
 import numpy as np
 import pyarrow.compute as pc
 
-from .cells import parse_column
-from .tables import Table
+from .numerals import parse_column
+from .tables import DataTable
 
 TOTALS = r"(?i)^\s*((grand |sub-?)?totals?|sum):?\s*$"
 SUMMARIES = rf"{TOTALS}|(?i)^\s*(average|avg|mean|median|min|max|count|std|sd):?\s*$"
 
 
-def drop_totals(table: Table) -> None:
+def drop_totals(table: DataTable) -> None:
     """Leave out closing summaries, and point to a total among the data, which may be meant."""
     while (row := _last_filled(table)) > 0 and (label := _summary(table, row)):
         table.notes.append(f"Left out row {table.first_row + row}, which is {label}.")
@@ -23,12 +23,12 @@ def drop_totals(table: Table) -> None:
             table.notes.append(f"Row {table.first_row + rows[0]} is labelled as a total, yet is fitted as data.")
 
 
-def _last_filled(table: Table) -> int:
+def _last_filled(table: DataTable) -> int:
     filled = np.logical_or.reduce([~np.isnan(column.numbers) for column in table.columns])
     return int(np.flatnonzero(filled)[-1]) if filled.any() else 0
 
 
-def _summary(table: Table, row: int) -> str:
+def _summary(table: DataTable, row: int) -> str:
     for column in table.columns:
         if column.text is not None and column.words is not None and column.words[row]:
             label = column.text[row]

@@ -40,7 +40,7 @@ def tied(a: Trial, b: Trial) -> bool:
     return abs((a.seconds or 0) - (b.seconds or 0)) <= max(noise(a), noise(b))
 
 
-class View:
+class Standings:
     """The results, with sweeps over an option set apart from the trials that are ranked."""
 
     def __init__(self, results: Results) -> None:

@@ -1,36 +1,13 @@
 """From a file's name, or a generator's, to problems."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from ..core import InputError, Problem
-from .catalogue import NAMES, generate
+from ..problems.named import NAMES, generate
 from .matrices import MATRIX_SUFFIXES, read_matrices
 from .nist import read_nist
-
-
-@dataclass(frozen=True)
-class Reading:
-    """How to read a file; docs/data.md explains each option."""
-
-    target: str | None = None
-    intercept: bool = True
-    formula: str | None = None
-    model: str | None = None
-    start: Mapping[str, Any] | None = None
-    rhs: str | Path | None = None
-    sheet: str | None = None
-    header: int | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    encoding: str | None = None
-
-    def refuse_all_but(self, kind: str, *allowed: str) -> None:
-        for field in fields(self):
-            if field.name not in allowed and getattr(self, field.name) != field.default:
-                raise InputError(f"the option `{field.name}` does not apply to {kind}")
+from .reading import Reading
 
 
 def read(path: str | Path, **options: Any) -> Problem:
@@ -61,6 +38,6 @@ def _read_file(path: Path, reading: Reading) -> list[Problem]:
         if b"NIST/ITL" in file.read(200):
             reading.refuse_all_but("a NIST file")
             return read_nist(path)
-    from .design import table_problem  # pyarrow is slow to load
+    from .regression import table_problem  # pyarrow is slow to load
 
     return [table_problem(path, reading)]

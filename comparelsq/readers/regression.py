@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,17 +14,15 @@ from ..core import Array, InputError, Problem
 from ..core.arrays import require_memory
 from ..core.options import require_known
 from ..core.text import counted, listing
-from .cells import Column, is_missing
-from .tables import Table, read_table
+from .numerals import Column, is_missing
+from .reading import Reading
+from .tables import DataTable, read_table
 from .totals import drop_totals
-
-if TYPE_CHECKING:
-    from .sources import Reading
 
 FORMATS = ("sheet", "header", "delimiter", "decimal", "encoding")
 
 
-def table_problem(path: Path, reading: "Reading") -> Problem:
+def table_problem(path: Path, reading: Reading) -> Problem:
     if reading.model:
         reading.refuse_all_but("a model", "model", "start", *FORMATS)
     elif reading.formula:
@@ -47,7 +45,7 @@ def table_problem(path: Path, reading: "Reading") -> Problem:
     return replace(problem, name=path.name, notes=notes)
 
 
-def _tidy(table: Table) -> None:
+def _tidy(table: DataTable) -> None:
     """Leave out empty columns and a saved index, and give every other column a name of its own."""
     kept: list[Column] = []
     for position, column in enumerate(table.columns, 1):
@@ -75,7 +73,7 @@ def _counts(column: Column) -> bool:
     return column.numeric and bool((values % 1 == 0).all()) and len(np.unique(values)) == len(values)
 
 
-def _find(table: Table, name: str) -> Column:
+def _find(table: DataTable, name: str) -> Column:
     """The column of that name, or the only one that differs from it just in spaces or letter case."""
 
     def folded(text: str) -> str:
@@ -89,7 +87,7 @@ def _find(table: Table, name: str) -> Column:
     return by_name[name]
 
 
-def _complete_rows(table: Table, columns: list[Column]) -> Array:
+def _complete_rows(table: DataTable, columns: list[Column]) -> Array:
     """Which rows have every one of these columns. A word or an infinity among numbers is an error."""
 
     def gaps(column: Column) -> Array:
@@ -111,14 +109,14 @@ def _complete_rows(table: Table, columns: list[Column]) -> Array:
     return ~incomplete
 
 
-def _require_numeric(table: Table, column: Column, role: str) -> Column:
+def _require_numeric(table: DataTable, column: Column, role: str) -> Column:
     if not column.numeric:
         others = listing([c.name for c in table.columns if c.numeric]) or "none"
         raise InputError(f"{role} `{column.name}` holds text or dates; the numeric columns are {others}")
     return column
 
 
-def _by_default(table: Table, reading: "Reading") -> Problem:
+def _by_default(table: DataTable, reading: Reading) -> Problem:
     target = _find(table, reading.target) if reading.target else table.columns[-1]
     _require_numeric(table, target, "the target" if reading.target else "without --target, the last column")
     predictors = [column for column in table.columns if column.numeric and column is not target]
@@ -138,7 +136,7 @@ def _by_default(table: Table, reading: "Reading") -> Problem:
     return Problem(X, target.numbers[rows], terms=(*[intercept] * reading.intercept, *terms))
 
 
-def _by_formula(table: Table, reading: "Reading") -> Problem:
+def _by_formula(table: DataTable, reading: Reading) -> Problem:
     import formulaic
     import pandas as pd
     from formulaic.errors import FormulaicError
@@ -180,8 +178,8 @@ def _values(column: Column, rows: Array) -> Any:
     return pa.compute.utf8_trim_whitespace(column.text.filter(rows)).to_pandas().astype("category")
 
 
-def _by_model(table: Table, reading: "Reading") -> Problem:
-    from .model import data_names, nonlinear
+def _by_model(table: DataTable, reading: Reading) -> Problem:
+    from ..problems.model import data_names, nonlinear
 
     assert reading.model
     if not reading.start:
