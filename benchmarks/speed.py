@@ -22,11 +22,7 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import comparelsq as cl
-from comparelsq.core.text import figures
-from comparelsq.methods import method
-from comparelsq.readers.nist import read_folder
-from comparelsq.report.document import duration, shown
-from comparelsq.scoring import worst_digits
+from comparelsq.benchmarking import call_of, figures, nist_problems, time_text, worst_digits
 
 TALL = [(2000, 50), (100_000, 50), (1_000_000, 10), (20_000, 300)]
 OTHERS = [(100, 5), (1000, 10), (5000, 500), (300_000, 3), (50_000, 120), (30, 30), (500, 500), (5, 100), (200, 2000)]
@@ -37,7 +33,7 @@ def race(*calls: Callable[[], Any], rounds: int = 5) -> list[float]:
     """The median seconds of each call. They take turns, so a slow spell hits all alike."""
 
     # numpy and scipy each have their own BLAS threads, which spin for a while and would slow the next call.
-    pause = 0.15 * (threadpool_info()[0]["num_threads"] > 1)
+    pause = 0.15 if threadpool_info()[0]["num_threads"] > 1 else 0
 
     def seconds(call: Callable[[], Any], number: int) -> float:
         sleep(pause)
@@ -61,7 +57,7 @@ def against(names: list[str], shape: tuple[int, int], order: Any, **options: flo
 
 def ratios(names: list[str], problem: cl.Problem) -> list[float]:
     direct: dict[str, Any] = {"fit": cl.fit, "exact": cl.exact, "lstsq": np.linalg.lstsq}
-    calls = [partial(direct[n], problem.X, problem.y) if n in direct else partial(method(n), problem) for n in names]
+    calls = [partial(direct[n], problem.X, problem.y) if n in direct else call_of(n, problem) for n in names]
     first, *rest = race(*calls)
     return [seconds / first for seconds in rest]
 
@@ -72,7 +68,7 @@ def exact(options: argparse.Namespace) -> Rows:
     for shape in [*TALL, (100, 5), (50_000, 120)]:
         yield shape, *(against(["lstsq", "exact"], shape, options.order, cond=cond)[0] for cond in conditions)
     if options.data:
-        problem = cl.read(options.data / "real/illc1850.mtx", rhs=options.data / "real/illc1850_rhs1.mtx")
+        problem: Any = cl.read(options.data / "real/illc1850.mtx", rhs=options.data / "real/illc1850_rhs1.mtx")
         yield "illc1850, at its κ of 1.4e3", *ratios(["lstsq", "exact"], problem), "", ""
 
 
@@ -80,7 +76,7 @@ def fit(options: argparse.Namespace) -> Rows:
     yield "speed-up of `fit` over lstsq", "κ = 1e4", "κ = 1e10", "1e10, over the best LAPACK", "1e10, residual 1e-3"
     tall = []
     for shape in TALL + OTHERS:
-        residual = 1e-3 * (shape[0] > shape[1])
+        residual = 1e-3 if shape[0] > shape[1] else 0
         [easy] = against(["fit", "lstsq"], shape, options.order, cond=1e4, residual=residual)
         hard, *lapack = against(["fit", "lstsq", "qr", "gelsy", "gelsd"], shape, options.order, cond=1e10)
         [noisy] = against(["fit", "lstsq"], shape, options.order, cond=1e10, residual=residual)
@@ -93,14 +89,14 @@ def fit(options: argparse.Namespace) -> Rows:
 def nist(options: argparse.Namespace) -> Rows:
     if not options.data:
         return
-    problems = read_folder(options.data / "nist/nonlinear")
+    problems = nist_problems(options.data / "nist/nonlinear")
     names = ["lm", "scipy_trf:tolerance=1e-15,derivatives=exact", "scipy_trf", "curve_fit"]
 
     def digits(name: str) -> list[float]:
-        found, solve = [], method(name)
+        found = []
         for problem in problems:
             try:
-                found.append(worst_digits(solve(problem).coef, np.asarray(problem.certified)))
+                found.append(worst_digits(cl.solve(name, problem).coef, np.asarray(problem.certified)))
             except RuntimeError:  # curve_fit's way of running out of steps
                 found.append(0)
         return found
@@ -142,7 +138,7 @@ def functions(options: argparse.Namespace) -> Rows:
     for rows in sizes:
         with tempfile.TemporaryDirectory() as folder:
             calls = _public_calls(rows, Path(folder))
-            columns.append([shown(duration(seconds)) for seconds in race(*calls.values(), rounds=3)])
+            columns.append([time_text(seconds) for seconds in race(*calls.values(), rounds=3)])
     yield from zip(calls, *columns, strict=True)
 
 
@@ -186,9 +182,10 @@ def main() -> None:
     with threadpool_limits(options.threads):
         for name in options.parts:
             for k, row in enumerate(parts[name](options)):
-                print("\n" * (k == 0) + f"| {' | '.join(map(_cell, row))} |", flush=True)
+                line = f"| {' | '.join(map(_cell, row))} |"
                 if k == 0:
-                    print("| --- |" + " --: |" * (len(row) - 1))
+                    line = f"\n{line}\n| --- |{' --: |' * (len(row) - 1)}"
+                print(line, flush=True)
 
 
 if __name__ == "__main__":

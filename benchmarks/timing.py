@@ -2,12 +2,10 @@
 
 import warnings
 
-from comparelsq.measure.trial import FEWEST_SAMPLES, MOST_SAMPLES, TIMING_SECONDS, is_slow, warm_up
-
-from . import cells
+from . import suite
 
 
-class _Timing(cells.Cells):
+class _Timing(suite.Cells):
     rounds = 1
     min_run_count = 1
     ready = False
@@ -15,18 +13,13 @@ class _Timing(cells.Cells):
     def setup(self, problem: str, method: str) -> None:
         if self.ready:  # asv calls this before every sample
             return
-        trial, _ = self.trial(problem, method)
-        if trial.coef is None or trial.seconds is None:
-            raise NotImplementedError(trial.message)  # asv's way to skip: there is no answer to time
-        self.problem, self.solve, self.ready = cells.problem_of(problem), self.method(method), True
+        if not (timing := self.block.timing(problem, method)):
+            raise NotImplementedError  # asv's way to skip
+        self.call, self.warmup_time, self.repeat, self.ready = timing.call, timing.warmup_time, timing.repeat, True
         warnings.simplefilter("ignore")
-        warm_up(self.problem, self.solve)
-        slow = is_slow(trial, trial.seconds)
-        self.warmup_time = 0 if slow else 0.002
-        self.repeat = (1, 1, 0) if slow else (FEWEST_SAMPLES, MOST_SAMPLES, TIMING_SECONDS + trial.seconds)
 
     def time_solve(self, problem: str, method: str) -> None:
-        self.solve(self.problem)
+        self.call()
 
 
-globals().update(cells.one_class_a_block(_Timing, __name__))
+globals().update(suite.one_class_a_block(_Timing, __name__))

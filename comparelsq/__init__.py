@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .version import __version__ as __version__
+
 if TYPE_CHECKING:
     from . import testing
     from .api import Comparison, compare, load, solve
@@ -11,8 +13,6 @@ if TYPE_CHECKING:
     from .readers import read
     from .reference import exact
     from .solver import RankWarning, fit
-
-__version__ = "0.1.0"
 
 # Each name loads on first use, so that `fit` does not pay for pandas or matplotlib.
 _HOMES = {

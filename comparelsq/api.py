@@ -2,20 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import closing
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .core import Facts, InputError, Method, NotApplicable, Problem, Solution
+from .core import AnyProblem, Facts, InputError, NotApplicable, Problem, Solution
 from .core.options import Digits, read_value, require_known
-from .measure.results import TRIAL_COLUMNS, Results, load_results
-from .measure.session import Progress, Session
+from .measure.loading import load_results
+from .measure.loop import Job, Progress, measure
+from .measure.results import TRIAL_COLUMNS, Results
+from .measure.session import Session
 from .methods import Choice, choose, defaults, method
 from .report.document import Section
 from .report.standings import Standings
-from .report.verdict import seeds_table, verdict
+from .report.summary import seeds_table
+from .report.verdict import remedies, verdict
 
 if TYPE_CHECKING:
     import pandas
@@ -42,13 +44,14 @@ class Comparison:
 
     @property
     def advice(self) -> list[str]:
-        """Changes to the problem that were tried and found to help."""
-        return [line for facts in self.problems.values() for line in facts.advice]
+        """Changes to the problem, and to libraries' settings, that were tried and found to help."""
+        changes = [line for facts in self.problems.values() for line in facts.advice]
+        return changes + remedies(self._standings.trials)
 
     def recommend(self, digits: float | None = None, problem: str | None = None) -> str | None:
-        """The fastest method that reaches `digits` on every problem, or on the one named; else None.
+        """The fastest method that safely reaches `digits` on every problem, or on the one named; else None.
 
-        The default is 10 digits, or as many as the data determine if that is less.
+        Safely means that its theory promises them too. The default is 10 digits, or as many as survive rounding.
         """
         if problem is not None:
             require_known(problem, self.problems, "problem")
@@ -94,57 +97,44 @@ class Comparison:
 
 
 def compare(
-    X: Problem | Iterable[Problem] | Any,
+    X: AnyProblem | Iterable[AnyProblem] | Any,
     y: Any = None,
     *,
     methods: Choice | Iterable[Choice] | None = None,
     digits: float | None = None,
     timeout: float | None = None,
+    reference_timeout: float | None = None,
     threads: int = 1,
     progress: Progress | None = None,
 ) -> Comparison:
     """Run, time and score methods on a problem, a list of problems, or X and y as given.
 
     methods: names such as "qr" or "gd:rate=0.01", and functions (X, y) -> coefficients; by default, all
-    that apply. digits: what a recommendation must reach. timeout: seconds for each trial. threads: for
-    BLAS. progress: called with the trials done, the trials in all, and what is being done.
+    that apply. digits: what a recommendation must reach. timeout: seconds for each trial.
+    reference_timeout: seconds for each problem's reference, by default 600. threads: for BLAS.
+    progress: called with the trials done, the trials in all, and what is being done.
     """
     chosen = None if methods is None else choose(methods)
     digits = read_value("digits", digits, Digits | None)
-    plan = [(problem, chosen or defaults(bool(problem.model))) for problem in _problems(X, y)]
-    distinct: dict[str, Method] = {one.name: one for _, own in plan for one in own}
-    results, total = Results(), sum(len(own) for _, own in plan)
-    tell = progress or (lambda *_: None)
-    with Session(list(distinct.values()), timeout, threads) as session:
-        # Imported only now, while the worker imports its own libraries.
-        from .advice import advise
-        from .reference import reference_for
-        from .scoring import describe
-
-        pending = []
-        while plan:  # each problem is let go once it has been sent to the worker
-            problem, own = plan.pop(0)
-            tell(0, total, f"{problem.name}: reference")
-            reference = reference_for(problem)
-            results.problems[problem.name] = replace(describe(problem, reference), advice=advise(problem, reference))
-            pending.append((problem.name, own, session.trials(problem, reference, own)))
-        del problem
+    waiting = {problem.name: problem for problem in _problems(X, y)}  # each is let go when its turn comes
+    jobs = [Job(name, partial(waiting.pop, name), chosen or defaults(waiting[name].features)) for name in waiting]
+    distinct = {one.name: one for job in jobs for one in job.methods}
+    results = Results()
+    with Session(list(distinct.values()), timeout, threads, reference_timeout) as session:
+        measure(jobs, session.pose, results, progress)
+        if all(facts.failure for facts in results.problems.values()):
+            raise InputError(f"{jobs[0].name}: {results.problems[jobs[0].name].failure}")
         results.environment = session.environment()
-        for name, own, trials in pending:
-            with closing(trials):
-                for one in own:
-                    tell(len(results.trials), total, f"{name}: {one.name}")
-                    results.trials.append(next(trials))
     return Comparison(results, digits)
 
 
-def _problems(X: Any, y: Any) -> list[Problem]:
+def _problems(X: Any, y: Any) -> list[AnyProblem]:
     if y is not None:
-        if isinstance(X, Problem):
+        if isinstance(X, AnyProblem):
             raise InputError("a problem holds its own y; pass methods by name, as in methods=[...]")
         return [Problem(X, y)]
     problems = list(X) if isinstance(X, Iterable) else [X]
-    if not problems or not all(isinstance(problem, Problem) for problem in problems):
+    if not problems or not all(isinstance(problem, AnyProblem) for problem in problems):
         raise InputError("compare takes X and y, a problem, or a list of problems")
     seen: Counter[str] = Counter()
     for k, problem in enumerate(problems):
@@ -157,10 +147,10 @@ def _problems(X: Any, y: Any) -> list[Problem]:
     return problems
 
 
-def solve(name: str, X: Problem | Any, y: Any = None) -> Solution:
+def solve(name: str, X: AnyProblem | Any, y: Any = None) -> Solution:
     """Call one method of the table, here and untimed. Check `.status` before you use `.coef`."""
     try:
-        return method(name)(X if isinstance(X, Problem) else Problem(X, y))
+        return method(name)(X if isinstance(X, AnyProblem) else Problem(X, y))
     except NotApplicable as reason:
         raise InputError(f"{name}: {reason}") from None
 

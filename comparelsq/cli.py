@@ -1,10 +1,9 @@
 """The command line: argument parsing and printing only. Heavy imports wait until a command needs them."""
 
-import gc
 import json
-import re
 import shlex
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,16 +12,19 @@ from typing import TYPE_CHECKING, Any
 import click
 from click import argument, option
 
-from . import __version__
-from .measure.frames import with_room
+from .version import __version__
 
 if TYPE_CHECKING:
     from .api import Comparison
     from .report.document import Section
 
+QUIET_SECONDS = 5
 METHODS = option("--methods", metavar="A,B", help="Names, name:option=value, or module:function.")
 TIMEOUT = option(
     "--timeout", type=float, metavar="SECONDS", help="The limit for each trial; by default it grows with size."
+)
+REFERENCE_TIMEOUT = option(
+    "--reference-timeout", type=float, metavar="SECONDS", help="The limit for each exact answer; by default 600."
 )
 THREADS = option("--threads", type=click.IntRange(1), default=1, metavar="N", help="BLAS threads.")
 JSON = option("--json", "as_json", is_flag=True, help="Print strict JSON and nothing else.")
@@ -38,7 +40,7 @@ class Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return with_room(super().invoke, ctx)
+            return super().invoke(ctx)
         except KeyboardInterrupt:
             sys.exit(130)  # click's 1 would read as a failed check, or a regression
 
@@ -68,14 +70,31 @@ def _progress() -> Iterator[Callable[[int, int, str], None]]:
 
     columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
     console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _OccasionalLines()
+        return
     # It is redrawn between trials only, so that drawing never competes with timing.
-    with Progress(
-        *columns, console=console, transient=True, auto_refresh=False, disable=not console.is_terminal
-    ) as bar:
+    with Progress(*columns, console=console, transient=True, auto_refresh=False) as bar:
         task = bar.add_task("reading", total=None)
         yield lambda done, total, what: bar.update(
             task, completed=done, total=total, description=inert(what), refresh=True
         )
+
+
+class _OccasionalLines:
+    """Progress for a log: a line only while no trial has ended for some time, as in a long reference."""
+
+    def __init__(self) -> None:
+        self.done, self.due = -1, 0.0
+
+    def __call__(self, done: int, total: int, what: str) -> None:
+        from .report.document import inert
+
+        if done == self.done and time.monotonic() < self.due:
+            return
+        if done == self.done:
+            print(inert(what), file=sys.stderr)
+        self.done, self.due = done, time.monotonic() + QUIET_SECONDS
 
 
 def _command() -> str:
@@ -86,25 +105,27 @@ def _command() -> str:
 
 
 def _measure(load: Callable[[], Any], page: Path | None, **options: Any) -> "Comparison":
-    """Start the worker first: checking the options and reading the problems then overlap with its imports."""
-    from .measure.worker import preload
+    from .measure.worker import started_early
 
-    preload(re.findall(r"\w+", options["methods"] or ""), options["threads"])
-    from .api import compare
-    from .methods import choose
-    from .report.files import page_paths, require_writable
+    with started_early(options["threads"]) as worker:
+        from .measure.remote import preload
+        from .methods import METHODS, choose
+        from .report.files import require_room_for
 
-    options["methods"] = None if options["methods"] is None else choose(options["methods"])
-    require_writable(page_paths(page) if page else [])
-    with _progress() as progress:
-        problems = iter(load())  # not a list: nothing here may keep a large X alive
+        options["methods"] = None if options["methods"] is None else choose(options["methods"])
+        preload(worker, options["methods"] or list(METHODS.values()))
         if page:
-            from .report.publish import warm_up
+            require_room_for(page)
+        from .api import compare
 
-            warm_up()
-        result = compare(problems, progress=progress, **options)
+        with _progress() as progress:
+            problems = iter(load())  # not a list: nothing here may keep a large X alive
+            if page:
+                from .report.publish import warm_up
+
+                warm_up()
+            result = compare(problems, progress=progress, **options)
     result.results.command = _command()
-    gc.freeze()  # or drawing would set off a search for garbage among all the libraries
     return result
 
 
@@ -122,7 +143,7 @@ def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page
     "sources", nargs=-1, required=True, metavar="SOURCE...", help="Files, or generators such as randsvd:cond=1e8."
 )
 @METHODS
-@option("--digits", type=float, help="Digits to reach; by default 10, or what the data determine.")
+@option("--digits", type=float, help="Digits to reach; by default 10, or as many as survive rounding.")
 @option("--target", metavar="COLUMN", help="The column to fit; by default the last.")
 @option("--intercept/--no-intercept", default=True, help="Add a column of ones to a table.")
 @option("--formula", help='Such as "y ~ x + I(x**2) + C(group)".')
@@ -135,6 +156,7 @@ def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page
 @option("--decimal", help="The decimal mark. Detected unless given.")
 @option("--encoding", help="Detected unless given.")
 @TIMEOUT
+@REFERENCE_TIMEOUT
 @THREADS
 @JSON
 @PAGE
@@ -144,6 +166,7 @@ def compare(
     digits: float | None,
     start: str | None,
     timeout: float | None,
+    reference_timeout: float | None,
     threads: int,
     as_json: bool,
     page: Path | None,
@@ -158,7 +181,8 @@ def compare(
         reading = Reading(start=parse_pairs(start) if start else None, **how_to_read)
         return [problem for source in sources for problem in read_source(source, reading)]
 
-    result = _measure(load, page, methods=methods, digits=digits, timeout=timeout, threads=threads)
+    limits = {"timeout": timeout, "reference_timeout": reference_timeout, "threads": threads}
+    result = _measure(load, page, methods=methods, digits=digits, **limits)
     _finish(result, result.sections(), as_json, page)
 
 
@@ -166,6 +190,7 @@ def compare(
 @argument("folder", type=Path, required=False, help="Of NIST's .dat files; by default they are downloaded once.")
 @METHODS
 @TIMEOUT
+@REFERENCE_TIMEOUT
 @THREADS
 @JSON
 @PAGE
@@ -179,7 +204,7 @@ def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) 
 
     result = _measure(load, page, **options)
     from .report.standings import Standings
-    from .report.verdict import nist_section
+    from .report.summary import nist_section
 
     section = nist_section(Standings(result.results))
     _finish(result, [section] if section else result.sections(), as_json, page)
@@ -191,24 +216,25 @@ def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) 
 @option("--methods", metavar="A,B", help="Methods to add, such as module:function.")
 @FORMATS
 @TIMEOUT
+@REFERENCE_TIMEOUT
 @THREADS
-def run(suite: str, out: Path, methods: str | None, formats: str, timeout: float | None, threads: int) -> None:
+def run(suite: str, out: Path, methods: str | None, formats: str, **limits: Any) -> None:
     """Measure a suite and write its report. If interrupted, run it again to carry on."""
-    from .measure.suite import JOURNAL, measure_suite
+    from .measure.journal import journal_in, measure_suite
+    from .measure.worker import started_early
     from .methods import choose
     from .problems import suites
-    from .report.files import figure_formats, page_paths, require_writable
+    from .report.files import figure_formats, page_paths, require_room_for
 
     blocks, extra, forms = (suites.suite(suite), [] if methods is None else choose(methods), figure_formats(formats))
-    require_writable(pages := page_paths(out))
-    journal = pages[0].parent / JOURNAL
-    with _progress() as progress:
-        results = measure_suite(blocks, extra, journal, progress, timeout, threads)
-    results.command = _command()
-    from .report.publish import publish
+    require_room_for(out)
+    with journal_in(page_paths(out)[0].parent) as journal:
+        with started_early(limits["threads"]), _progress() as progress:
+            results = measure_suite(blocks, extra, journal, progress, **limits)
+        results.command = _command()
+        from .report.publish import publish
 
-    print(f"Wrote {publish(results, out, formats=forms)}")
-    journal.unlink()
+        print(f"Wrote {publish(results, out, formats=forms)}")
 
 
 @app.command()
@@ -218,7 +244,7 @@ def run(suite: str, out: Path, methods: str | None, formats: str, timeout: float
 @FORMATS
 def report(results: tuple[Path, ...], out: Path | None, against: Path | None, formats: str) -> None:
     """Report on saved trials, or compare them with older ones."""
-    from .measure.results import load_results
+    from .measure.loading import load_results
     from .report.regressions import regressions
 
     new, *more = map(load_results, results or [Path(".asv/results")])
@@ -236,7 +262,7 @@ def report(results: tuple[Path, ...], out: Path | None, against: Path | None, fo
 
 @app.command()
 @argument("solver", help="module:function, or a method's name.")
-@option("--kind", default="stable", help="The bound to meet: stable, normal (κ²u) or iterative.")
+@option("--kind", default="stable", help="The bound to meet: stable, forward, normal (κ²u) or iterative.")
 @option("--tolerance", type=float, default=0, help="An iterative solver's stopping tolerance.")
 @option(
     "--require", default="", show_default=False, metavar="units,minimum_norm", help="Optional properties to insist on."
@@ -277,7 +303,3 @@ def main() -> None:
             raise
         print(f"error: {inert(error) or 'out of memory'}", file=sys.stderr)
         sys.exit(2)
-    finally:
-        if worker := sys.modules.get("comparelsq.measure.worker"):
-            worker.stop_workers()  # quicker than waiting for them to unload their libraries
-        gc.freeze()  # and than a last collection

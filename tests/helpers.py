@@ -2,16 +2,19 @@ import subprocess
 import sys
 
 import comparelsq as cl
+from comparelsq.core import Feature
 from comparelsq.measure.trial import attempt
 from comparelsq.methods import method
 from comparelsq.reference import reference_for
 from comparelsq.scoring import score
 
+LINEAR_ONLY = frozenset({Feature.LINEAR})
+
 
 def scored(problem, name, reference=None):
     """One untimed trial, in this process."""
     chosen = method(name)
-    return score(attempt(problem, chosen, 60, timed=False), problem, reference or reference_for(problem), chosen)
+    return score(attempt(problem, chosen, 60, timed=False), reference or reference_for(problem), chosen)
 
 
 def answer(problem, coef):

@@ -47,17 +47,3 @@ def test_asv_from_a_first_run_to_a_regression(tmp_path):
     run(commit)
     changes = run("asv continuous -b accuracy.Real HEAD~1 HEAD", status=1)
     assert set(re.findall(r"\| \+ .*'(\w+)'\)", changes)) == {"pinv"}
-
-
-@pytest.mark.parametrize(
-    ("statistics", "factor", "changed"), [(None, 1.1, True), ({"repeat": 1}, 1.1, False), ({"repeat": 1}, 1.2, True)]
-)
-def test_only_times_get_the_wider_default_factor(monkeypatch, statistics, factor, changed):
-    from asv.commands import compare
-
-    monkeypatch.syspath_prepend(ROOT)
-    from benchmarks import plugin
-
-    monkeypatch.setattr(compare, "_is_result_better", compare._is_result_better)
-    plugin._allow_for_timing_noise()
-    assert compare._is_result_better(1, 1.3, (statistics, None), (statistics, None), factor, use_stats=True) == changed

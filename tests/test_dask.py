@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import comparelsq as cl
-from comparelsq.scoring import relative_error
+from comparelsq.reference.errors import relative_error
 
 da = pytest.importorskip("dask.array")
 

@@ -12,8 +12,9 @@ from threadpoolctl import threadpool_limits
 
 import comparelsq as cl
 from comparelsq.problems import linear
+from comparelsq.reference.errors import relative_error
+from comparelsq.reference.linear import fit_error
 from comparelsq.reference.sensitivity import digits_of
-from comparelsq.scoring import fit_error, relative_error
 
 
 def varied(seed):

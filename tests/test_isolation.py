@@ -15,8 +15,8 @@ import pytest
 from helpers import tiny
 
 import comparelsq as cl
-from comparelsq.measure.suite import measure_suite
-from comparelsq.measure.worker import Worker, WorkerLost, shared_worker
+from comparelsq.measure.journal import measure_suite
+from comparelsq.measure.worker import Loss, Worker, WorkerLost, shared_worker
 from comparelsq.methods import choose
 from comparelsq.problems.suites import Block
 
@@ -104,7 +104,7 @@ def test_an_interrupted_run_leaves_no_process_and_carries_on(tmp_path, interrupt
     assert run.returncode == {signal.SIGINT: 130, signal.SIGKILL: -9}[interruption]
     wait_until(lambda: children and all(gone(child.pid) for child in children))
     if interruption == signal.SIGKILL:
-        first = json.loads(journal.read_text().splitlines()[1])["trials"][0]
+        first = json.loads(journal.read_text().splitlines()[2])["trials"][0]
         with journal.open("a") as file:
             file.write('\n{"format_version": 1, "tri')
         subprocess.run(command, check=True)
@@ -142,7 +142,7 @@ def test_a_lost_trial_keeps_the_call_for_the_whole_problem(monkeypatch):
 
     def call(worker, seconds, function, *arguments):
         if function.__name__ == "_trial":
-            raise WorkerLost(False, "the process died")
+            raise WorkerLost(Loss.DIED)
         return real(worker, seconds, function, *arguments)
 
     monkeypatch.setattr(Worker, "call", call)

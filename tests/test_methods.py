@@ -4,17 +4,17 @@ import sys
 import numpy as np
 import pytest
 import scipy
-from helpers import scored
+from helpers import LINEAR_ONLY, scored
 
 import comparelsq as cl
-from comparelsq.measure.suite import methods_of
+from comparelsq.measure.journal import methods_of
 from comparelsq.methods import METHODS, choose, defaults, method
 from comparelsq.problems.curves import CURVES
 from comparelsq.problems.named import GENERATORS, summary
 from comparelsq.problems.suites import SUITES
 from comparelsq.reference import reference_for
 
-DIRECT = [m.name for m in defaults(False) if m.theory != "iterative"] + ["newton", "gauss_newton"]
+DIRECT = [m.name for m in defaults(LINEAR_ONLY) if m.theory != "iterative"] + ["newton", "gauss_newton"]
 HOUSES = cl.Problem(
     np.column_stack([np.ones(5), [6000, 6000, 8000, 8000, 10000], [60, 80, 70, 100, 90]]),
     [340000, 350000, 400000, 450000, 500000],
@@ -70,7 +70,7 @@ def test_a_linear_problem_takes_one_newton_step(name):
     assert cl.solve(name, cl.generate("randsvd", cond=1e4)).steps == 1
 
 
-@pytest.mark.parametrize("name", [m.name for m in defaults(False) if m.theory == "iterative"])
+@pytest.mark.parametrize("name", [m.name for m in defaults(LINEAR_ONLY) if m.theory == "iterative"])
 def test_iterative_methods_converge_when_easy_and_admit_a_small_budget(name):
     problem = cl.generate("randsvd", rows=500, cols=30, cond=1.5)
     assert cl.solve(name, problem).status == "ok"
@@ -98,7 +98,9 @@ def test_each_generator_defeats_the_methods_it_names(name, victim):
     reference = reference_for(problem)
     trial = scored(problem, victim, reference)
     assert trial.status != "skipped"
-    assert trial.status != "ok" or (trial.digits if reference.rank == problem.shape[1] else trial.fit_digits) < 8
+    assert (
+        trial.status != "ok" or (trial.digits if reference.facts().rank == problem.shape[1] else trial.fit_digits) < 8
+    )
 
 
 def test_every_generator_but_the_easy_one_names_a_victim():
@@ -122,7 +124,7 @@ def test_float32_is_solved_in_float32_and_labelled_otherwise():
     assert cl.exact(problem.X, problem.y).data_digits - 1 < single.digits < 7 < double.digits
 
 
-@pytest.mark.parametrize("name", [m.name for m in defaults(False) if m.call])
+@pytest.mark.parametrize("name", [m.name for m in defaults(LINEAR_ONLY) if m.call])
 @pytest.mark.parametrize("generator", ["square:cols=4,cond=2", "gaussian"])
 def test_the_recommended_line_of_python_gives_the_same_answer(name, generator):
     sklearn = pytest.importorskip("sklearn")

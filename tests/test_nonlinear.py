@@ -15,7 +15,7 @@ from comparelsq.problems.curves import CURVES
 from comparelsq.problems.expression import FUNCTIONS
 from comparelsq.readers import nist
 from comparelsq.reference import reference_for
-from comparelsq.scoring import relative_error, worst_digits
+from comparelsq.reference.errors import relative_error, worst_digits
 
 x = np.linspace(0.1, 0.9, 12)
 DATA = {"x": x, "y": np.exp(-x)}
@@ -56,7 +56,7 @@ def test_names_mean_the_users_things():
 def errors(problem, name, budgets):
     reference = reference_for(problem)
     runs = [cl.solve(f"{name}:max_steps={steps},tolerance=1e-30", problem) for steps in budgets]
-    return np.array([relative_error(reference, run.coef) for run in runs])
+    return np.array([relative_error(reference.best, run.coef) for run in runs])
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_orders_of_convergence(curve, name, budgets, order):
 def test_the_reference_is_the_same_from_either_start(name):
     near, far = (cl.generate(name, start=start) for start in ("near", "far"))
     reference = reference_for(near)
-    assert reference.coef.tolist() == reference_for(far).coef.tolist()
+    assert reference.facts().exact == reference_for(far).facts().exact
     assert scored(near, "lm", reference).digits > 11
     assert scored(near, "lm:derivatives=finite", reference).digits > 7
 
@@ -105,7 +105,7 @@ def test_swapped_exponentials_are_as_good():
 def test_stopping_at_the_start_is_silently_wrong(cases):
     problem = cl.read(cases / "picoamp_line.csv", model="y = a + b*volts", start={"a": 1e-12, "b": 1e-12})
     reference, line = reference_for(problem), cl.read(cases / "picoamp_line.csv")
-    assert reference.coef.tolist() == cl.exact(line.X, line.y).coef.tolist()
+    assert reference.facts().exact == cl.exact(line.X, line.y).coef.tolist()
     assert scored(problem, "lm", reference).digits > 13
     rival = scored(problem, "scipy_trf", reference)
     assert rival.silently_wrong == (rival.outcome == "stopped_early") == (rival.digits < 3)

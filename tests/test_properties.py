@@ -4,17 +4,17 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from helpers import LINEAR_ONLY
 from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import comparelsq as cl
 from comparelsq.core import Theory, norm
 from comparelsq.methods import METHODS, defaults
 from comparelsq.testing import PROPERTIES, Subject, error_bound, problems, rank_deficient_problems, scaled_problems
 from comparelsq.testing.checking import SHAPES, in_process
-from comparelsq.testing.properties import Declined
+from comparelsq.testing.properties import Declined, NoPromise
 
-LINEAR = [method.name for method in defaults(nonlinear=False)]
+LINEAR = [method.name for method in defaults(LINEAR_ONLY)]
 EVERYWHERE = ["accuracy", "orthogonality", "row_order", "column_order", "scaling", "input_unchanged"]
 REACH = {Theory.NORMAL: 1e6, Theory.INVERSE: 1e6, Theory.ITERATIVE: 10}
 FEWER = settings(max_examples=settings().max_examples // 3)
@@ -33,31 +33,55 @@ def problems_for(name):
     return problems(max_rows=200, max_condition=reach, **SHAPES.get(name, {}))
 
 
+def easy_for(name):
+    """A problem on which no method has an excuse to decline."""
+    X = cl.generate("randsvd", rows=3 if name == "lu" else 200, cols=3, cond=1.1).X
+    if name == "closed_form":
+        X = np.column_stack([np.full(200, 200**-0.5), X[:, 1:]])
+    noise = 0.01 if name == "mle" else 0  # without a residual, the likelihood has no maximum
+    return cl.Problem(X, X @ [1, 2, 3] + noise * np.cos(range(len(X))))
+
+
 @pytest.mark.parametrize("name", LINEAR)
 def test_properties_hold_within_the_bound_of_its_theory(name):
-    tested = set()
+    due = [*EVERYWHERE, "backward_stability"] if METHODS[name].theory in (Theory.STABLE, Theory.EXACT) else EVERYWHERE
+    for prop in due:
+        PROPERTIES[prop](subject(name), easy_for(name))
 
     @FEWER
     @given(problems_for(name))
     def holds(problem):
-        for prop in EVERYWHERE:
-            with suppress(Declined):
+        for prop in due:
+            with suppress(*excuses(name)):
                 PROPERTIES[prop](subject(name), problem)
-                tested.add(prop)
 
     holds()
-    assert tested == set(EVERYWHERE)
 
 
-@given(st.data(), st.sampled_from([name for name in LINEAR if name not in SHAPES]), st.sampled_from(["qr", "solve"]))
-def test_methods_agree_with_each_other(data, name, other):
-    problem = data.draw(problems_for(name))
-    reference = cl.exact(problem.X, problem.y)
-    bound = error_bound(subject(name), reference) + error_bound(subject(other), reference)
-    with suppress(Declined):
-        if bound < 1:
-            difference = subject(name).solve(problem) - subject(other).solve(problem)
-            assert norm(reference.scaled(difference)) <= bound * norm(reference.scaled(reference.coef))
+def excuses(name):
+    """Only an iterative method may decline, by running out of steps."""
+    return (NoPromise, Declined) if METHODS[name].theory is Theory.ITERATIVE else (NoPromise,)
+
+
+@pytest.mark.parametrize("name", LINEAR)
+@pytest.mark.parametrize("other", ["qr", "solve"])
+def test_methods_agree_with_each_other(name, other):
+    def agree(problem):
+        reference = cl.exact(problem.X, problem.y)
+        bound = error_bound(subject(name), reference) + error_bound(subject(other), reference)
+        if bound >= 1:
+            raise NoPromise
+        difference = subject(name).solve(problem) - subject(other).solve(problem)
+        assert norm(reference.scaled(difference)) <= bound * norm(reference.scaled(reference.coef))
+
+    @settings(max_examples=settings().max_examples // 8)
+    @given(problems_for(name))
+    def agree_where_both_answer(problem):
+        with suppress(*excuses(name)):
+            agree(problem)
+
+    agree(easy_for(name))
+    agree_where_both_answer()
 
 
 @pytest.mark.parametrize("name", ["qr", "sketch", "fit", "exact"])

@@ -15,8 +15,9 @@ from markdown_it import MarkdownIt
 from matplotlib.text import Text
 
 import comparelsq as cl
-from comparelsq.core import Status
+from comparelsq.core import Cause, Status
 from comparelsq.measure.results import Results
+from comparelsq.measure.trials_csv import to_csv
 from comparelsq.report.claims import CLAIMS, claims
 from comparelsq.report.outline import outline
 from comparelsq.report.publish import FIGURE_NAMES, figures_in
@@ -56,16 +57,9 @@ def test_verdicts_on_claims_follow_the_trials(standard):
     assert verdicts(standard)["Inverse, solve and pinv give the same answer"].startswith("Only when")
     altered = copy.deepcopy(standard)
     for trial in altered.trials:
-        trial.digits, trial.message = 16.0, ""
+        trial.digits, trial.cause = 16.0, Cause.NONE
     assert verdicts(altered)["Inverse, solve and pinv give the same answer"].startswith("True here")
     assert verdicts(altered)["Too large a learning rate diverges"].startswith("Not at these rates")
-
-
-def test_format_1_opens_whole():
-    saved = ROOT / "tests/format-1.csv"
-    rows = list(csv.DictReader(io.StringIO(saved.read_text())))
-    again = list(csv.DictReader(io.StringIO(cl.load(saved).results.to_csv())))
-    assert [{key: new[key] for key in old} for old, new in zip(rows, again, strict=True)] == rows
 
 
 def test_a_newer_format_is_refused(small):
@@ -151,7 +145,7 @@ def test_against_sets_the_exit_status(tmp_path, small):
     new = copy.deepcopy(small.results)
     new.trials[1].digits = 4.0
     for name, results in ("old.csv", small.results), ("new.csv", new):
-        (tmp_path / name).write_text(results.to_csv())
+        (tmp_path / name).write_text(to_csv(results))
     done = cli("report", "new.csv", "--against", "old.csv", cwd=tmp_path)
     assert done.returncode == 1 and re.search(r"solve +less accurate", done.stdout)
     assert cli("report", "old.csv", "--against", "new.csv", cwd=tmp_path).returncode == 0

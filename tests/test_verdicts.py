@@ -34,7 +34,8 @@ def test_determined_cases(cases, name, advice):
         if trial.method_rank < facts.rank:
             assert trial.why == f"truncated to rank {trial.method_rank:.0f} of {facts.cols}"
     assert not table.silently_wrong[["qr", "fit", "exact"]].any()
-    good = table[(table.digits >= min(10, facts.data_digits)) & ~table.silently_wrong]
+    wanted = min(10, facts.data_digits)
+    good = table[(table.digits >= wanted) & (table.promised_digits >= wanted) & ~table.silently_wrong]
     assert result.recommend() == good.seconds.idxmin()
     assert advice in result.advice[0] if advice else not result.advice
 
@@ -48,10 +49,14 @@ def test_dummy_trap(cases):
     assert "Drop `a3` and `b2`" in result.advice[-1]
 
 
-def test_celsius_beside_kelvin(cases):
-    result, table, _ = compared(cl.read(cases / "celsius_kelvin.csv"))
-    assert result.recommend() is result.recommend(digits=16) is None
-    assert not table.silently_wrong.any()
+def test_celsius_beside_kelvin_is_judged_at_its_numerical_rank(cases):
+    result, table, facts = compared(problem := cl.read(cases / "celsius_kelvin.csv"))
+    assert (facts.rank, facts.numerical_rank, facts.data_digits, facts.estimable) == (3, 2, 0, [False] * 3)
+    meant = problem.X[:, :2] @ cl.exact(problem.X[:, :2], problem.y).coef
+    assert problem.X @ facts.truncated == pytest.approx(meant, rel=1e-13)
+    assert table.fit_digits["lstsq"] > 13 and result.recommend() in ("lstsq", "sklearn", "fit")
+    ok = table[(table.status == "ok") & ~table.warned]
+    assert ok.silently_wrong.any() and (ok.silently_wrong == (ok.fit_digits < 3)).all()
     assert "`celsius` and `kelvin` are dependent but for rounding. Drop `kelvin`" in result.advice[0]
 
 
@@ -106,7 +111,7 @@ def test_problems_of_one_name_stay_apart():
 
 def test_the_command_prints_a_verdict(cases):
     text = cli("compare", cases / "year_cubic.csv", "--methods", "solve,qr").stdout
-    for expected in "50 rows", "24025.108249803372", "determine 8.4 digits", "squared the condition", "dgels(X, y)":
+    for expected in "50 rows", "24025.108249803372", "can promise 8.4", "squared the condition", "dgels(X, y)":
         assert expected in text
 
 

@@ -1,10 +1,13 @@
 """The few types that every other part speaks in, and the checks on what comes in."""
 
 from .arrays import Array, InputError, column_norms, norm, unit_roundoff
-from .records import Facts, Outcome, Status, Trial
-from .types import Family, Method, Model, NotApplicable, Problem, Solution, Theory
+from .findings import Cause, Outcome, Status
+from .method import Assumes, Family, Isolation, Method, NotApplicable, Remedy, Solution, Theory
+from .problem import AnyProblem, Feature, Model, NonlinearProblem, Problem
+from .records import Facts, Trial
 
 __all__ = [
-    "Array", "Facts", "Family", "InputError", "Method", "Model", "NotApplicable", "Outcome", "Problem",
-    "Solution", "Status", "Theory", "Trial", "column_norms", "norm", "unit_roundoff",
+    "AnyProblem", "Array", "Assumes", "Cause", "Facts", "Family", "Feature", "InputError", "Isolation", "Method",
+    "Model", "NonlinearProblem", "NotApplicable", "Outcome", "Problem", "Remedy", "Solution", "Status", "Theory",
+    "Trial", "column_norms", "norm", "unit_roundoff",
 ]  # fmt: skip

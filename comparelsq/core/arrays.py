@@ -1,5 +1,6 @@
 """Turn what users pass into real arrays, or say why it cannot be done."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -60,6 +61,7 @@ def _as_ndarray(data: Any, name: str) -> Array:
 
 def as_system(X: Any, y: Any) -> tuple[Array, Array]:
     """X as a matrix and y as a vector or matrix with as many rows."""
+    given = {"X": X, "y": y}
     X, y = as_real(X, "X"), as_real(y, "y")
     if X.ndim == 1:
         X = X[:, None]
@@ -73,7 +75,19 @@ def as_system(X: Any, y: Any) -> tuple[Array, Array]:
         raise InputError(f"mismatched shapes: X has {X.shape[0]} rows but y has {y.shape[0]}")
     if X.size == 0 or y.size == 0:
         raise InputError(f"the data have no {'rows' if X.shape[0] == 0 else 'columns'}")
+    require_same_index(given)
     return X, y
+
+
+def require_same_index(given: dict[str, Any]) -> None:
+    """Rows are paired by position, which is a mistake if pandas knows them by different labels."""
+    labelled = [(name, data.index) for name, data in given.items() if hasattr(data, "iloc")]
+    for (name, index), (other_name, other) in pairwise(labelled):
+        if not index.equals(other):
+            raise InputError(
+                f"{name} and {other_name} have different indexes, so their rows may not match: "
+                "align them with .loc or .reindex, or pass .to_numpy() to pair rows by position"
+            )
 
 
 def as_vector(y: Array) -> Array:

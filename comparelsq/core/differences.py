@@ -34,6 +34,9 @@ class Differenced:
     def rows(self, rows: slice) -> "Differenced":
         return Differenced(lambda b: self.residual(b)[rows], self.start, self.text)
 
+    def compile(self, order: int) -> None:
+        pass
+
     def residual(self, b: Array) -> Array:
         return np.asarray(self.function(b.copy()), np.float64).ravel()
 

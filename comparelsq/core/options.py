@@ -29,7 +29,8 @@ class Range:
         if self.low == math.ulp(0):
             return "a positive number"
         limits = f"from {self.low:g} to {self.high:g}" if self.high < math.inf else f"of at least {self.low:g}"
-        return f"a {'whole ' * self.whole}number {limits if self.low > -math.inf else 'that is finite'}"
+        kind = "a whole number" if self.whole else "a number"
+        return f"{kind} {limits}" if self.low > -math.inf else f"{kind} that is finite"
 
 
 Count = Annotated[int, Range(1, whole=True)]

@@ -1,28 +1,13 @@
-"""What is saved: the facts of a problem, and one row for each trial."""
+"""What is saved: the facts of a problem, and one row for each trial.
 
+A field that is added must have a default, which is what results saved without it get.
+"""
+
+import math
 from dataclasses import dataclass, field
-from enum import StrEnum
 from typing import Any
 
-
-class Status(StrEnum):
-    OK = "ok"
-    MAX_STEPS = "max_steps"
-    FAILED = "failed"
-    TIMEOUT = "timeout"
-    CRASHED = "crashed"
-    SKIPPED = "skipped"
-
-
-class Outcome(StrEnum):
-    """Where a method ended on a nonlinear problem."""
-
-    BEST = "best"
-    EQUIVALENT = "equivalent"
-    BETTER = "better"
-    OTHER_MINIMUM = "other_minimum"
-    STOPPED_EARLY = "stopped_early"
-    DIVERGED = "diverged"
+from .findings import Cause, Status
 
 
 @dataclass
@@ -50,6 +35,45 @@ class Facts:
     certified_ceiling: float | None = None  # certified digits of the reference itself
     notes: list[str] = field(default_factory=list)
     advice: list[str] = field(default_factory=list)
+    entry_digits: float | None = None
+    estimable: list[bool] | None = None
+    # Where columns are dependent but for rounding, with a clear gap, verdicts are on the problem at that rank.
+    numerical_rank: int | None = None
+    truncated: list[float] | None = None
+    truncated_condition: float | None = None
+    truncated_digits: float | None = None
+    integer_overflow: bool = False  # X.T @ X overflows in the integers that the user holds
+    failure: str = ""  # why there is no reference; then only the name is known
+
+    @classmethod
+    def unknown(cls, name: str, failure: str) -> "Facts":
+        return cls(
+            name, rows=0, cols=0, terms=[], exact=[], rank=0, rss=math.inf, condition=math.inf,
+            unscaled_condition=math.inf, data_digits=0.0, determined=False, judged_by="digits", failure=failure,
+        )  # fmt: skip
+
+    @property
+    def judged_rank(self) -> int:
+        return self.rank if self.numerical_rank is None else self.numerical_rank
+
+    @property
+    def judged_condition(self) -> float:
+        return self.condition if self.truncated_condition is None else self.truncated_condition
+
+    @property
+    def stable_digits(self) -> float:
+        """What a stable method can promise on the problem that is judged."""
+        return self.data_digits if self.truncated_digits is None else self.truncated_digits
+
+    @property
+    def surviving_digits(self) -> float:
+        """What rounding the data leaves. This is printed, and blame follows it."""
+        return max(self.stable_digits, self.entry_digits or 0)
+
+    @property
+    def uneven(self) -> bool:
+        """Whether far more digits survive than a stable method promises, as where a few rows dwarf the rest."""
+        return self.surviving_digits > self.stable_digits + 2 or self.stable_digits < 1 <= self.surviving_digits
 
     @property
     def in_condition_sweep(self) -> bool:
@@ -72,7 +96,7 @@ class Trial:
     backward_error: float | None = None
     certified_digits: float | None = None
     silently_wrong: bool = False
-    why: str = ""  # the cause of lost digits
+    why: str = ""  # the cause of lost digits, in words
     warned: bool = False
     outcome: str = ""
     steps: int | None = None
@@ -87,3 +111,8 @@ class Trial:
     sweep: bool = False  # one of a series over an option, such as a step budget
     options: dict[str, Any] = field(default_factory=dict)
     coef: list[float] | None = None
+    base_name: str = ""  # the method's name without its options
+    cause: Cause = Cause.NONE
+    promised_digits: float | None = None  # by the method's theory; None where there is no such bound
+    remedy: str = ""  # a setting of the library's own that was tried, and mended it
+    remedy_digits: float | None = None

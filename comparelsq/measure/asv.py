@@ -1,21 +1,37 @@
-"""Join asv's times to the trials that the accuracy benchmarks saved beside them."""
+"""Join asv's times to the trials that the benchmarks saved beside them."""
 
 import ast
 import json
 import uuid
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from ..core import InputError, Status, Trial
+from ..core import Facts, InputError, Status, Trial
+from ..methods import method
+from .loop import unmeasured
 from .results import Results
 
 SUFFIX = ".trial"  # not .json: asv reads every such file in its results as its own
+CRASHED = "its asv benchmark crashed or timed out"
 
 
-def trial_path(results_dir: Path, commit: str, env_name: str, problem: str, method: str) -> Path:
-    cell = uuid.uuid5(uuid.NAMESPACE_OID, f"{problem} {method}").hex
-    return results_dir / "trials" / f"{commit[:8]}-{env_name}" / f"{cell}{SUFFIX}"
+class Measured(NamedTuple):
+    """The columns of asv's results that are used."""
+
+    result: float | None
+    stats_q_25: float | None
+    stats_q_75: float | None
+    stats_repeat: int | None
+
+
+def trials_folder(results_dir: Path, machine: str, commit: str, env_name: str) -> Path:
+    return results_dir / "trials" / machine / f"{commit[:8]}-{env_name}"
+
+
+def cell_file(problem: str, method_name: str = "") -> str:
+    """Without a method, that of the problem's facts alone."""
+    return uuid.uuid5(uuid.NAMESPACE_OID, f"{problem} {method_name}").hex + SUFFIX
 
 
 def read_asv(path: Path) -> Results:
@@ -26,33 +42,57 @@ def read_asv(path: Path) -> Results:
             raise InputError("it holds neither trials.csv nor results of `asv run`")
         path = max(runs, key=lambda p: p.stat().st_mtime)
     run = json.loads(path.read_text())
+    folder = _folder_of(path, run)
     results = Results(command="asv run && comparelsq report", timer="asv")
-    cells: dict[tuple[str, str], dict[str, Any]] = {}
-    for name, values in run["results"].items():
-        row = dict(zip(run["result_columns"], values, strict=False))
-        for index, cell in enumerate(product(*row["params"])):
-            measured = {key: (row.get(key) or [None] * (index + 1))[index] for key in _MEASURED}
-            if measured["result"] == measured["result"]:  # NaN is a cell that was skipped or not selected
-                problem, method = map(ast.literal_eval, cell)
-                cells.setdefault((problem, method), {})[name.rpartition(".")[2]] = measured
-
-    lost = []
-    for (problem, method), measured in cells.items():
-        saved = trial_path(path.parent.parent, run["commit_hash"], run["env_name"], problem, method)
-        if not saved.exists():
-            lost.append(Trial(problem, method, Status.CRASHED, "its asv benchmark crashed or timed out"))
-            continue
-        one = Results.from_json(json.loads(saved.read_text()))
-        results.environment = one.environment | {"commit": run["commit_hash"][:8]}
-        results.problems |= one.problems
-        results.trials.append(trial := one.trials[0])
-        if (timing := measured.get("time_solve")) and timing["result"] is not None:
-            trial.seconds, trial.samples = timing["result"], timing["stats_repeat"]
-            trial.spread = timing["stats_q_75"] - timing["stats_q_25"] if trial.samples > 1 else None
-    if not results.trials:
-        raise InputError("no saved trials lie beside these results of asv")
-    results.trials += [trial for trial in lost if trial.problem in results.problems]
+    for (problem, name), benchmarks in _cells(run).items():
+        if (saved := _read(folder / cell_file(problem, name))) is None:
+            saved = _read(folder / cell_file(problem)) or Results(problems={problem: Facts.unknown(problem, CRASHED)})
+            saved.trials = [_crashed(problem, name)]
+        elif (timing := benchmarks.get("time_solve")) and timing.result is not None:
+            _set_time(saved.trials[0], timing)
+        results.trials += saved.trials
+        results.environment |= saved.environment
+        # A cell that found a lower minimum than the reference has the better facts.
+        if problem not in results.problems or saved.problems[problem].rss < results.problems[problem].rss:
+            results.problems |= saved.problems
+    results.environment["commit"] = run["commit_hash"][:8]
     return results
 
 
-_MEASURED = ("result", "stats_q_25", "stats_q_75", "stats_repeat")
+def _folder_of(path: Path, run: dict[str, Any]) -> Path:
+    for machine in (path.absolute().parent.name, ""):  # release 0.1.0 saved trials under no machine's name
+        folder = trials_folder(path.absolute().parent.parent, machine, run["commit_hash"], run["env_name"])
+        if folder.is_dir():
+            return folder
+    raise InputError("no saved trials lie beside these results of asv")
+
+
+def _cells(run: dict[str, Any]) -> dict[tuple[str, str], dict[str, Measured]]:
+    """For each problem and method, what each kind of benchmark measured."""
+    cells: dict[tuple[str, str], dict[str, Measured]] = {}
+    for benchmark, values in run["results"].items():
+        row = dict(zip(run["result_columns"], values, strict=False))
+        for index, parameters in enumerate(product(*row["params"])):
+            # Where every cell failed, a column is one null.
+            measured = Measured(*(row[key][index] if row.get(key) else None for key in Measured._fields))
+            if measured.result == measured.result:  # NaN is a cell that was skipped or not selected
+                problem, name = map(ast.literal_eval, parameters)
+                cells.setdefault((problem, name), {})[benchmark.rpartition(".")[2]] = measured
+    return cells
+
+
+def _read(path: Path) -> Results | None:
+    return Results.from_json(json.loads(path.read_text())) if path.exists() else None
+
+
+def _crashed(problem: str, name: str) -> Trial:
+    try:
+        return unmeasured(problem, method(name), Status.CRASHED, CRASHED)
+    except InputError:  # a method of another commit
+        return Trial(problem, name, Status.CRASHED, CRASHED, base_name=name)
+
+
+def _set_time(trial: Trial, timing: Measured) -> None:
+    trial.seconds, trial.samples, trial.spread = timing.result, timing.stats_repeat or 1, None
+    if trial.samples > 1 and timing.stats_q_75 and timing.stats_q_25:
+        trial.spread = timing.stats_q_75 - timing.stats_q_25

@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from .. import __version__
+from ..version import __version__
 
 LIBRARIES = ("numpy", "scipy", "statsmodels", "scikit-learn", "python-flint", "sympy")
 PACKAGE = Path(__file__).parent.parent

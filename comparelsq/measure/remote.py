@@ -1,20 +1,31 @@
-"""Send problems and methods to a worker, and get trials back."""
+"""Send problems and methods to a worker, and get trials and references back."""
 
 import faulthandler
 import pickle
 import sys
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cloudpickle
 
-from ..core import Family, InputError, Method, Problem, Status, Trial
+from ..core import AnyProblem, InputError, Isolation, Method, Status, Trial
+from ..methods import load
 from .environment import digest
-from .trial import attempt, blank_trial, load
-from .worker import Worker, WorkerLost
+from .trial import attempt
+from .worker import Loss, Worker, WorkerLost
+
+if TYPE_CHECKING:
+    from ..reference import Reference
 
 GRACE_SECONDS = 1.0  # between a timeout and the watchdog
 LOAD_SECONDS = 60.0  # for starting, importing and reading the problem
+STATUSES = {Loss.HUNG: Status.TIMEOUT, Loss.DIED: Status.CRASHED, Loss.OUT_OF_MEMORY: Status.FAILED}
+
+
+def preload(worker: Worker, methods: list[Method]) -> None:
+    """Have the worker import these methods' libraries, while this process goes on."""
+    worker.submit(_import_for, [pack(one) for one in methods if one.isolation is Isolation.SHARED_WORKER])
 
 
 def load_in(worker: Worker, method: Method) -> str:
@@ -25,14 +36,16 @@ def load_in(worker: Worker, method: Method) -> str:
         raise InputError(f"cannot load {method.name}: {lost}") from None
 
 
-def trial_in(worker: Worker, path: Path, problem: Problem, method: Method, timeout: float, timed: bool = True) -> Trial:
+def trial_in(worker: Worker, path: Path, blank: Trial, method: Method, timeout: float, timed: bool) -> Trial:
     """One unscored trial of the problem that `store` wrote to `path`."""
+    watchdog = worker.folder / "watchdog"
+    watchdog.write_bytes(b"")
     try:
-        trial = worker.call(timeout + LOAD_SECONDS, _trial, path, pack(method), timeout, timed)
+        trial = worker.call(timeout + LOAD_SECONDS, _trial, path, pack(method), timeout, timed, watchdog)
     except WorkerLost as lost:
-        if lost.hung:
-            return blank_trial(problem, method, Status.TIMEOUT, f"{lost} after {timeout:g} s")
-        return blank_trial(problem, method, Status.CRASHED, str(lost))
+        if lost.loss is Loss.HUNG or watchdog.stat().st_size:
+            return replace(blank, status=Status.TIMEOUT, message=f"{Loss.HUNG.value} after {timeout:g} s")
+        return replace(blank, status=STATUSES[lost.loss], message=str(lost))
     if lines := worker.output().strip().splitlines():
         trial.message = "; ".join(filter(None, [trial.message, f"printed {lines[-1][:100]!r}"]))
     return trial
@@ -45,7 +58,7 @@ def pack(thing: Any) -> bytes:
         raise InputError(f"{thing.name} cannot be sent to the worker process: {error}") from None
 
 
-def store(problem: Problem, path: Path) -> Path:
+def store(problem: AnyProblem, path: Path) -> Path:
     with path.open("wb") as file:
         try:
             cloudpickle.dump(problem, file, protocol=5)
@@ -56,13 +69,18 @@ def store(problem: Problem, path: Path) -> Path:
 
 # The rest runs inside the worker.
 
-_held: dict[Path, Problem] = {}
+_held: dict[Path, AnyProblem] = {}
+
+
+def _import_for(packed_methods: list[bytes]) -> None:
+    for packed in packed_methods:
+        _unpack(packed)
 
 
 def _load(packed: bytes) -> str:
     before = set(sys.modules)
     _unpack(packed)
-    files = [getattr(sys.modules[name], "__file__", None) for name in set(sys.modules) - before]
+    files = [getattr(module, "__file__", None) for name, module in sys.modules.copy().items() if name not in before]
     return digest(Path(file) for file in files if file and Path(file).is_file())
 
 
@@ -75,22 +93,33 @@ def _unpack(packed: bytes) -> Method:
     return method
 
 
-def _trial(path: Path, packed: bytes, timeout: float, timed: bool) -> Trial:
-    method = _unpack(packed)
+def _problem_at(path: Path) -> AnyProblem:
     if path not in _held:
         _held.clear()
         with path.open("rb") as file:
-            _held[path] = pickle.load(file)
-        for name in ("X", "y"):  # some compiled code refuses read-only arrays that it would never write
-            if not (array := getattr(_held[path], name)).flags.writeable:
-                object.__setattr__(_held[path], name, array.copy("K"))
-    # This watchdog is a C thread, so it fires even while C code holds the interpreter lock.
-    faulthandler.dump_traceback_later(timeout + GRACE_SECONDS, exit=True, file=2)
-    try:
-        trial = attempt(_held[path], method, timeout, timed)
-    finally:
-        faulthandler.cancel_dump_traceback_later()
-        sys.stdout.flush()
-    if trial.coef is None and method.family is Family.USER:
+            problem = pickle.load(file)
+        # Some compiled code refuses read-only arrays that it would never write.
+        copies = {name: array.copy("K") for name, array in problem.arrays().items() if not array.flags.writeable}
+        _held[path] = replace(problem, **copies) if copies else problem
+    return _held[path]
+
+
+def reference_at(path: Path) -> "Reference":
+    from ..reference import reference_for  # most workers never need its libraries
+
+    return reference_for(_problem_at(path))
+
+
+def _trial(path: Path, packed: bytes, timeout: float, timed: bool, watchdog: Path) -> Trial:
+    method, problem = _unpack(packed), _problem_at(path)
+    with watchdog.open("w") as log:
+        # This is a C thread, so it fires even while C code holds the interpreter lock.
+        faulthandler.dump_traceback_later(timeout + GRACE_SECONDS, exit=True, file=log)
+        try:
+            trial = attempt(problem, method, timeout, timed)
+        finally:
+            faulthandler.cancel_dump_traceback_later()
+            sys.stdout.flush()
+    if trial.coef is None and method.isolation is Isolation.OWN_WORKER:
         _held.clear()  # it may have changed the input before it failed
     return trial

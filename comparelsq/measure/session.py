@@ -1,48 +1,64 @@
-"""Scored trials from the built-in timer, one method at a time."""
+"""Pose problems in worker processes, where a method or a reference can be timed alone and cut off."""
 
-import dataclasses
+import multiprocessing
+import os
 import threading
 import time
 import uuid
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
 
-from ..core import Family, Method, Problem, Trial
-from ..core.differences import Differenced
+from ..core import AnyProblem, InputError, Isolation, Method, Problem, Trial
 from ..core.options import Count, Positive, read_value
+from ..core.problem import runs_users_code
+from ..reference import Reference, reference_for
 from .environment import blas_in_use, environment
-from .remote import LOAD_SECONDS, load_in, store, trial_in
-from .trial import default_timeout
-from .worker import Worker, WorkerLost, preload, shared_worker
+from .loop import NoReference
+from .remote import LOAD_SECONDS, load_in, preload, reference_at, store, trial_in
+from .trial import blank_trial, default_timeout
+from .worker import Loss, Worker, WorkerLost, shared_worker
 
-if TYPE_CHECKING:
-    from ..reference import Reference
-
-Progress = Callable[[int, int, str], None]  # trials done, trials in all, and what is being done
+REFERENCE_SECONDS = 600.0
+# Up to this size a linear reference takes a moment, which this process has while the worker loads.
+QUICK_COLUMNS, QUICK_ENTRIES = 50, 200_000
 _one_at_a_time = threading.RLock()
 
 
 class Session:
-    """Each function of the user's gets a worker of its own, so that it cannot disturb another method."""
+    """Unknown code gets a worker of its own, so that it cannot disturb another method."""
 
-    def __init__(self, methods: Sequence[Method], timeout: float | None = None, threads: int = 1) -> None:
+    def __init__(
+        self,
+        methods: Sequence[Method],
+        timeout: float | None = None,
+        threads: int = 1,
+        reference_timeout: float | None = None,
+    ) -> None:
         self.timeout = read_value("timeout", timeout, Positive | None)
+        self.reference_timeout = read_value("reference_timeout", reference_timeout, Positive | None)
         self.threads = read_value("threads", threads, Count)
-        self.methods = methods
-        self.sources: dict[str, str] = {}  # for each function of the user's, a hash of the code it loaded
-        self._own: dict[str, Worker] = {}
+        self.methods = list(methods)
+        self.sources: dict[str, str] = {}  # for each method with its own worker, a hash of the code it loaded
+        self.own_workers: dict[str, Worker] = {}
 
     def __enter__(self) -> Self:
+        if multiprocessing.current_process().daemon:
+            raise InputError(
+                "methods run in a worker process, which a daemonic process such as multiprocessing.Pool's may not "
+                "start: use concurrent.futures.ProcessPoolExecutor, or a plain loop"
+            )
         with ExitStack() as stack:
             stack.enter_context(_one_at_a_time)
-            preload([method.name.partition(":")[0] for method in self.methods], self.threads)
+            preload(shared := shared_worker(self.threads), self.methods)
+            if multiprocessing.parent_process():  # such a child waits for its own children before it can exit
+                stack.callback(shared.close)
             for method in self.methods:
-                if method.family is Family.USER:
-                    self._own[method.name] = worker = Worker(self.threads)
-                    stack.callback(worker.stop)
+                if method.isolation is Isolation.OWN_WORKER:
+                    self.own_workers[method.name] = worker = Worker(self.threads)
+                    stack.callback(worker.close)
                     self.sources[method.name] = load_in(worker, method)
             self._cleanup = stack.pop_all()
         return self
@@ -58,31 +74,61 @@ class Session:
             return shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use)
         return shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use)
 
-    def trials(
-        self, problem: Problem, reference: "Reference", methods: Sequence[Method]
-    ) -> Generator[Trial, None, None]:
-        from ..scoring import score  # after `preload`, so that both processes import at once
+    def pose(self, problem: AnyProblem, methods: Sequence[Method]) -> "InWorker":
+        return InWorker(self, problem, methods)
 
-        # A residual function is the user's code too, and a reused worker might hold an old version of it.
-        foreign = isinstance(problem.model, Differenced)
-        shared = Worker(self.threads) if foreign else shared_worker(self.threads)
-        path = shared.folder / uuid.uuid4().hex
-        limits = [self.timeout or default_timeout(problem, method) for method in methods]
-        methods = [dataclasses.replace(method, call=method.call_for(problem)) for method in methods]  # while X is whole
+
+class InWorker:
+    """One problem, stored for the workers. A large one is not kept in this process."""
+
+    def __init__(self, session: Session, problem: AnyProblem, methods: Sequence[Method]) -> None:
+        self.session, self.settled = session, False
+        self.blanks = {method.name: blank_trial(problem, method) for method in methods}
+        self.limits = {method.name: session.timeout or default_timeout(problem, method) for method in methods}
+        self.quick = problem if _is_quick(problem) and not session.reference_timeout else None
+        with ExitStack() as stack:
+            self.worker = shared_worker(session.threads)
+            if runs_users_code(problem):  # a reused worker might hold an old version of that code
+                self.worker = Worker(session.threads)
+                stack.callback(self.worker.close)
+            self.path = self.worker.folder / uuid.uuid4().hex
+            stack.callback(self.path.unlink, missing_ok=True)
+            store(problem, self.path)
+            limited = stack.enter_context(threadpool_limits(1))  # an idle BLAS thread spins, and slows the worker
+            self.may_spin = (limited.get_original_num_threads().get("blas") or 1) > 1
+            self.close = stack.pop_all().close
+
+    def reference(self, waited: Callable[[float], None]) -> Reference:
+        if self.quick:
+            return reference_for(self.quick)
+        limit = self.session.reference_timeout or REFERENCE_SECONDS
         try:
-            store(problem, path)
-            if not problem.model:  # the reference alone can score it, so a large X need not stay in memory here
-                problem = dataclasses.replace(problem, X=problem.X[:1].copy(), y=problem.y[:1].copy())
-            with threadpool_limits(1) as limited:  # an idle BLAS thread spins, which would slow the worker
-                if (limited.get_original_num_threads().get("blas") or 1) > 1:
-                    _wait_until_idle()
-                for method, limit in zip(methods, limits, strict=True):
-                    trial = trial_in(self._own.get(method.name, shared), path, problem, method, limit)
-                    yield score(trial, problem, reference, method)
-        finally:
-            path.unlink(missing_ok=True)
-            if foreign:
-                shared.stop()
+            return self.worker.call(limit, reference_at, self.path, waited=waited)
+        except WorkerLost as lost:
+            if lost.loss is Loss.HUNG:
+                raise NoReference(
+                    f"the reference was cut off after {limit:g} s; allow more with --reference-timeout "
+                    "(in Python, reference_timeout)"
+                ) from None
+            raise NoReference(f"the reference could not be computed: {lost}") from None
+
+    def attempt(self, method: Method, timed: bool = True) -> Trial:
+        if not self.settled:
+            self._settle()
+        worker = self.session.own_workers.get(method.name, self.worker)
+        return trial_in(worker, self.path, self.blanks[method.name], method, self.limits[method.name], timed)
+
+    def _settle(self) -> None:
+        with suppress(WorkerLost):  # no method is to blame for a death before the first trial
+            self.worker.call(LOAD_SECONDS, os.getpid)
+        if self.may_spin:
+            _wait_until_idle()
+        self.settled = True
+
+
+def _is_quick(problem: AnyProblem) -> bool:
+    rows, cols = problem.shape
+    return isinstance(problem, Problem) and cols <= QUICK_COLUMNS and rows * cols <= QUICK_ENTRIES
 
 
 def _wait_until_idle() -> None:

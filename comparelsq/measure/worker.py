@@ -3,7 +3,6 @@
 This module does not import numpy, so that a command can start its worker before anything else.
 """
 
-import gc
 import os
 import re
 import shutil
@@ -14,69 +13,103 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
+from enum import Enum
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
 import loky
 import psutil
 
-from .frames import with_room
-
 T = TypeVar("T")
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 SAFE_PATH = "PYTHONSAFEPATH"
 WORKER_VARIABLES = {SAFE_PATH: "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take a large problem for a leak
 IDLE_SECONDS = 120
+POLL_SECONDS = 0.1
+MEMORY_SHARE = 0.8  # of what is free
 _starting = threading.Lock()
 
 
+class Loss(Enum):
+    HUNG = "hung, and was killed"
+    DIED = "the process died"
+    OUT_OF_MEMORY = f"out of memory: it used over {MEMORY_SHARE:.0%} of what was free, and was killed"
+
+
 class WorkerLost(Exception):
-    def __init__(self, hung: bool, message: str) -> None:
-        super().__init__(message)
-        self.hung = hung
+    def __init__(self, loss: Loss, detail: str = "") -> None:
+        super().__init__(loss.value + detail)
+        self.loss = loss
 
 
 class Worker:
     """Starts on first use, and again after each crash. Problems reach it through a private folder."""
 
     def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
+        self.threads, self.owner = threads, os.getpid()
         self.folder = Path(tempfile.mkdtemp(prefix="comparelsq-"))
         self._pool: Any = None
-        weakref.finalize(self, _clean_up, self.folder)
+        self._clean_up = weakref.finalize(self, _clean_up, self.folder, self.owner)
+
+    @property
+    def usable(self) -> bool:
+        """A fork copies this object, but not the threads that talk to its process."""
+        return self._clean_up.alive and self.owner == os.getpid()
 
     def submit(self, function: Callable[..., T], *arguments: Any) -> "Future[T]":
-        if self._pool is None:
-            self._start()
-        return self._pool.submit(with_room, function, *arguments)
-
-    def _start(self) -> None:
+        if self._pool is not None:
+            with suppress(loky.BrokenProcessPool):  # it was killed while idle
+                return self._pool.submit(function, *arguments)
+            self.stop()
         with _safe_path() as users_own:
             self._pool = loky.ProcessPoolExecutor(
                 1,
                 timeout=IDLE_SECONDS,
                 initializer=_isolate,
-                initargs=(self.folder, os.getpid(), users_own),
+                initargs=(self.folder, self.owner, users_own),
                 env=dict.fromkeys(THREAD_VARIABLES, str(self.threads)) | WORKER_VARIABLES,
             )
-            self._pool.submit(os.getpid)  # loky starts its processes at the first task
+            return self._pool.submit(function, *arguments)  # loky starts its processes at the first task
 
-    def call(self, seconds: float, function: Callable[..., T], *arguments: Any) -> T:
+    def call(
+        self, seconds: float, function: Callable[..., T], *arguments: Any, waited: Callable[[float], None] | None = None
+    ) -> T:
+        """The function's result, or WorkerLost. `waited` is told the seconds so far, now and then."""
         (self.folder / "output").write_bytes(b"")
+        future = self.submit(function, *arguments)
         try:
-            return self.submit(function, *arguments).result(seconds)
-        except (TimeoutError, loky.BrokenProcessPool) as error:
-            self.stop()
-            if isinstance(error, TimeoutError) or "Timeout (" in self.output():
-                raise WorkerLost(True, "hung, and was killed") from None
-            codes = re.findall(r"workers are \{(.*?)\}", str(error))
-            cause = f" with {codes[0]}" + ", probably out of memory" * ("KILL" in codes[0]) if codes else ""
-            raise WorkerLost(False, f"the process died{cause}") from None
-        except KeyboardInterrupt:
+            self._watch(future, seconds, waited)
+        except BaseException:  # Ctrl-C too
             self.stop()
             raise
+        try:
+            return future.result()
+        except loky.BrokenProcessPool as error:
+            self.stop()
+            raise WorkerLost(Loss.DIED, _exit_code(error)) from None
+
+    def _watch(self, future: "Future[Any]", seconds: float, waited: Callable[[float], None] | None) -> None:
+        begun, allowed = time.monotonic(), None
+        while not wait([future], min(POLL_SECONDS, seconds)).done:
+            if (elapsed := time.monotonic() - begun) > seconds:
+                raise WorkerLost(Loss.HUNG)
+            used = self._memory_in_use()
+            allowed = allowed or MEMORY_SHARE * (psutil.virtual_memory().available + used)
+            if used > allowed:
+                raise WorkerLost(Loss.OUT_OF_MEMORY)
+            if waited:
+                waited(elapsed)
+
+    def _memory_in_use(self) -> int:
+        """What is resident. Runtimes such as JAX and Java reserve far more address space than they ever touch."""
+        used = 0
+        for marker in self.folder.glob("*.group"):
+            with suppress(psutil.Error):
+                used += psutil.Process(int(marker.stem)).memory_info().rss
+        return used
 
     def output(self) -> str:
         """The end of what the last call printed."""
@@ -90,29 +123,37 @@ class Worker:
             pool.shutdown(kill_workers=True)
             _kill_groups(self.folder)
 
+    def close(self) -> None:
+        """Stop it for good, and remove its folder."""
+        self.stop()
+        self._clean_up()
+
+
+def _exit_code(error: Exception) -> str:
+    """loky gives it only in its message."""
+    if not (found := re.search(r"workers are \{(.*?)\}", str(error))):
+        return ""
+    return f" with {found[1]}, probably out of memory" if found[1] == "SIGKILL(-9)" else f" with {found[1]}"
+
 
 _shared: dict[int, Worker] = {}  # the built-in methods' worker outlives a comparison, to save its imports
 
 
 def shared_worker(threads: int) -> Worker:
-    if threads not in _shared:
+    if threads not in _shared or not _shared[threads].usable:
         _shared[threads] = Worker(threads)
     return _shared[threads]
 
 
-def stop_workers() -> None:
-    for worker in _shared.values():
-        worker.stop()
-
-
-def preload(names: list[str], threads: int) -> None:
-    """Have the worker import the libraries of these methods, or of all, while this process reads the problem."""
+@contextmanager
+def started_early(threads: int) -> Iterator[Worker]:
+    """The shared worker, for one command. It loads the methods while the command does its own imports."""
     worker = shared_worker(threads)
     try:
-        worker.submit(_import_for, names)
-    except loky.BrokenProcessPool:  # it was killed since the last comparison
-        worker.stop()
-        worker.submit(_import_for, names)
+        worker.submit(_import_methods)
+        yield worker
+    finally:
+        worker.close()
 
 
 @contextmanager
@@ -140,9 +181,10 @@ def _kill_groups(folder: Path) -> None:
         marker.unlink()
 
 
-def _clean_up(folder: Path) -> None:
-    _kill_groups(folder)
-    shutil.rmtree(folder, ignore_errors=True)
+def _clean_up(folder: Path, owner: int) -> None:
+    if owner == os.getpid():
+        _kill_groups(folder)
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 # The rest runs inside the worker.
@@ -159,10 +201,8 @@ def _isolate(folder: Path, parent: int, safe_path: str) -> None:
         (folder / f"{os.getpid()}.group").touch()
         threading.Thread(target=_follow, args=(folder, parent), daemon=True).start()
     if sys.platform == "linux":
-        limit = int(0.8 * psutil.virtual_memory().available)
-        with suppress(OSError, ValueError):  # a lower limit may be in force already
+        with suppress(OSError):  # if memory runs out between two looks at it, this is the process to kill
             Path("/proc/self/oom_score_adj").write_text("1000")
-            psutil.Process().rlimit(psutil.RLIMIT_DATA, (limit, limit))
 
 
 def _follow(folder: Path, parent: int) -> None:
@@ -173,14 +213,5 @@ def _follow(folder: Path, parent: int) -> None:
     os.killpg(0, signal.SIGKILL)
 
 
-def _import_for(names: list[str]) -> None:
-    gc.disable()  # imports make much that is long-lived, and no garbage
-    try:
-        from ..methods import METHODS
-        from .trial import load
-
-        for name in METHODS.keys() & names if names else METHODS:
-            load(METHODS[name])
-    finally:
-        gc.freeze()
-        gc.enable()
+def _import_methods() -> None:
+    import_module("comparelsq.methods")

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import scipy
 
-from ..core import Array, Problem, Solution, Status, column_norms, norm
+from ..core import AnyProblem, Array, NonlinearProblem, Problem, Solution, Status, column_norms, norm
 from ..core.options import Count, Positive, Whole
 from .loop import TOLERANCE, Derivatives, Point, attainable, iterate, out_of_steps, stationary, with_derivatives
 
@@ -24,7 +24,7 @@ def lipschitz(J: Array) -> float:
 
 
 def gd(
-    problem: Problem,
+    problem: AnyProblem,
     *,
     rate: Positive | None = None,
     max_steps: Count = 5000,
@@ -36,11 +36,11 @@ def gd(
 
     About κ² steps for each factor e, with κ unscaled: units alone can stall it. Diverges past 2/L.
     """
-    current = rate or 0.0
+    current, nonlinear = rate or 0.0, isinstance(problem, NonlinearProblem)
 
     def step(at: Point) -> Array:
         nonlocal current
-        if not rate and (at.steps == 0 or (problem.model and at.steps.bit_count() == 1)):
+        if not rate and (at.steps == 0 or (nonlinear and at.steps.bit_count() == 1)):
             current = 1 / lipschitz(at.J)  # L moves with a nonlinear model: renew it at steps 1, 2, 4, …
         return -current * at.gradient
 
@@ -140,7 +140,8 @@ def _minimise(
         if not converged and stationary(b / size, r, gradient, D, aim):
             best, converged = b, True
         value, weight, extra_gradient = loss(float(r @ r), point[len(D) :])
-        return value, np.append(weight / D.max() * gradient, extra_gradient) * (not converged)
+        slope = np.append(weight / D.max() * gradient, extra_gradient)
+        return value, np.zeros_like(slope) if converged else slope
 
     def halt(_: Array) -> None:
         if converged:

@@ -1,13 +1,19 @@
 """Krylov methods from scipy, with its defaults, and a randomised preconditioner for them."""
 
+import math
 import warnings
+from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy
 
-from ..core import Array, NotApplicable, Problem, Solution, Status, column_norms, unit_roundoff
+from ..core import Array, NotApplicable, Problem, Remedy, Solution, Status, column_norms, norm, unit_roundoff
 from ..core.options import Count, Positive, Whole
 from .loop import out_of_steps
+
+TOO_ILL_CONDITIONED, STEP_LIMIT = (3, 6), 7  # values of `istop`, which lsqr and lsmr return
+MOST_ROUNDS = 4  # of refinement in `sketch`; two usually do
 
 
 def cg(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-5) -> Solution:
@@ -29,7 +35,9 @@ def _normal_cg(X: Array, P: Array | None, y: Array, tolerance: float, most: int 
     operator = scipy.sparse.linalg.LinearOperator((len(target),) * 2, product, dtype=X.dtype)
     steps: list[Array] = []
     z, unfinished = scipy.sparse.linalg.cg(operator, target, rtol=tolerance, maxiter=most, callback=steps.append)
-    return z if P is None else P @ z, len(steps), not unfinished
+    # scipy tests for convergence before each step, and so never looks at what the last one gave.
+    converged = not unfinished or norm(target - product(z)) <= tolerance * norm(target)
+    return z if P is None else P @ z, len(steps), converged
 
 
 def lsqr(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-6) -> Solution:
@@ -49,16 +57,22 @@ def lsmr(problem: Problem, *, max_steps: Count | None = None, tolerance: Positiv
 
 
 def _report(b: Array, reason: int, steps: int) -> Solution:
-    if reason in (3, 6):
+    if reason in TOO_ILL_CONDITIONED:
         return Solution(b, Status.FAILED, "gave up: its estimate of the condition passed its limit", steps)
-    return out_of_steps(b, steps) if reason == 7 else Solution(b, steps=steps)
+    return out_of_steps(b, steps) if reason == STEP_LIMIT else Solution(b, steps=steps)
+
+
+_TIGHT: dict[str, Any] = {"tolerance": 1e-14, "max_steps": 1000}
+CG_REMEDY = Remedy("cg(..., rtol=1e-14, maxiter=1000)", partial(cg, **_TIGHT))
+LSQR_REMEDY = Remedy("lsqr(X, y, atol=1e-14, btol=1e-14, iter_lim=1000)", partial(lsqr, **_TIGHT))
+LSMR_REMEDY = Remedy("lsmr(X, y, atol=1e-14, btol=1e-14, maxiter=1000)", partial(lsmr, **_TIGHT))
 
 
 def sketch(problem: Problem, *, seed: Whole = 0, max_steps: Count = 100) -> Solution:
     """Sketch-and-precondition with a refinement step (Epperly, Meier and Nakatsukasa, arXiv:2406.03468).
 
-    The SVD of a sparse sign sketch of 12n rows gives a first answer and a preconditioner; two rounds of
-    preconditioned CG then make it backward stable. 16mn + 50n³ flops, and some 50 steps of 4mn, so it pays
+    The SVD of a sparse sign sketch of 12n rows gives a first answer and a preconditioner; rounds of
+    preconditioned CG go on until it is backward stable. 16mn + 50n³ flops, and some 50 steps of 4mn, so it pays
     only for many columns. Past κ = 1/30u it truncates, with a warning.
     """
     X, y, u = problem.X, problem.y, unit_roundoff(problem.X.dtype)
@@ -71,10 +85,15 @@ def sketch(problem: Problem, *, seed: Whole = 0, max_steps: Count = 100) -> Solu
         warnings.warn(f"the sketch has numerical rank {rank} of {len(D)}", stacklevel=2)
     P = right[:rank].T / values[:rank] / D[:, None]
     b, total = P @ ((S @ y) @ left[:, :rank]), 0
-    for _ in range(2 if rank else 0):
+    for rounds in range(MOST_ROUNDS if rank else 0):
+        r = y - X @ b
+        # The Karlson–Waldén estimate of the backward error, with the sketch's SVD in place of X's.
+        scales = np.hypot(values[:rank] * norm(D * b), norm(r))
+        if not r.any() or (rounds and norm(right[:rank] @ (X.T @ r / D) / scales) <= u * norm(values)):
+            break
         # A product with P is accurate only to κu, so no round can gain more than that.
         tolerance = min(max(u * values[0] / values[rank - 1], u**0.5 / 10), 1e-2)
-        correction, steps, converged = _normal_cg(X, P, y - X @ b, tolerance, max_steps)
+        correction, steps, converged = _normal_cg(X, P, r, tolerance, max_steps)
         b, total = b + correction, total + steps
         if not converged:
             return out_of_steps(b, total)
@@ -82,8 +101,8 @@ def sketch(problem: Problem, *, seed: Whole = 0, max_steps: Count = 100) -> Solu
 
 
 def _sparse_signs(rng: np.random.Generator, rows: int, cols: int, dtype: np.dtype) -> Array:
-    """Each column has ±1 once in each of eight bands of rows. The scale is immaterial here."""
+    """Each column has ±1 once in each of eight bands of rows. Its columns have unit norm."""
     band = rows // 8
     places = rng.integers(band, size=(cols, 8), dtype=np.int32) + band * np.arange(8, dtype=np.int32)
-    signs = (2 * rng.integers(2, size=8 * cols, dtype=np.int8) - 1).astype(dtype)
+    signs = (2 * rng.integers(2, size=8 * cols, dtype=np.int8) - 1).astype(dtype) / math.sqrt(8)
     return scipy.sparse.csc_array((signs, places.ravel(), np.arange(0, 8 * cols + 1, 8)), (rows, cols))

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..core import Array, Problem, Solution, Status, column_norms, norm, unit_roundoff
+from ..core import AnyProblem, Array, Cause, NonlinearProblem, Solution, Status, column_norms, norm, unit_roundoff
 from ..core.differences import Differenced
 
 Derivatives = Literal["exact", "finite"]
@@ -23,9 +23,9 @@ class Point(NamedTuple):
     steps: int
 
 
-def attainable(tolerance: float, problem: Problem) -> float:
+def attainable(tolerance: float, problem: AnyProblem) -> float:
     """A tolerance meant for float64, loosened in proportion for float32."""
-    u = unit_roundoff(problem.X.dtype)
+    u = unit_roundoff(problem.dtype)
     return tolerance if u < 1e-10 else tolerance ** (24 / 53)
 
 
@@ -34,15 +34,32 @@ def stationary(b: Array, r: Array, gradient: Array, D: Array, tolerance: float) 
     return norm(gradient / D) <= tolerance * (norm(D * b) + norm(r))
 
 
-def with_derivatives(problem: Problem, derivatives: Derivatives) -> Problem:
-    if problem.model and derivatives == "finite":
+def compile_jacobian(problem: AnyProblem) -> AnyProblem:
+    """Model text is compiled at its first use, which is no part of a method's time."""
+    if isinstance(problem, NonlinearProblem):
+        problem.model.compile(order=1)
+    return problem
+
+
+def compile_hessian(problem: AnyProblem) -> AnyProblem:
+    if isinstance(problem, NonlinearProblem):
+        problem.model.compile(order=2)
+    return problem
+
+
+def with_derivatives(problem: AnyProblem, derivatives: Derivatives) -> AnyProblem:
+    if isinstance(problem, NonlinearProblem) and derivatives == "finite":
         return replace(problem, model=Differenced(problem.model.residual, problem.initial()))
     return problem
 
 
 @np.errstate(all="ignore")  # overflow is reported as divergence
 def iterate(
-    problem: Problem, step: Callable[[Point], Array], max_steps: int, tolerance: float | None, line_search: bool = False
+    problem: AnyProblem,
+    step: Callable[[Point], Array],
+    max_steps: int,
+    tolerance: float | None,
+    line_search: bool = False,
 ) -> Solution:
     """Add `step` to b until it is stationary, diverges or runs out of steps."""
     tolerance = tolerance or attainable(TOLERANCE, problem)
@@ -52,12 +69,12 @@ def iterate(
     for steps in count():
         J = problem.jacobian(b)
         gradient = J.T @ r
-        if problem.model or not steps:
+        if isinstance(problem, NonlinearProblem) or not steps:
             D = column_norms(J)
         if not steps and 0 < first < np.finfo(J.dtype).tiny / tolerance / D.min():
             return Solution(b, Status.FAILED, "the gradient underflows in these units", steps)
         if not (norm(r) <= BLOW_UP * first and norm(gradient) < np.inf):
-            return Solution(b, Status.FAILED, "diverged", steps)
+            return diverged(b, "", steps)
         converged = stationary(b, r, gradient, D, tolerance)
         if converged or steps == max_steps:
             break
@@ -66,29 +83,33 @@ def iterate(
         except np.linalg.LinAlgError as error:
             return Solution(b, Status.FAILED, f"no step can be taken: {error}", steps)
         b, r = _search(problem, b, r, gradient, move) if line_search else (b + move, problem.residual(b + move))
-    if norm(r) > first * (1 + 1e-6) + tolerance * norm(problem.y):
-        return Solution(b, Status.FAILED, "diverged: it ended worse than it began", steps)
+    if norm(r) > first * (1 + 1e-6) + tolerance * problem.y_norm:
+        return diverged(b, ": it ended worse than it began", steps)
     return finish(problem, b, J, steps) if converged else out_of_steps(b, steps)
+
+
+def diverged(b: Array, how: str, steps: int) -> Solution:
+    return Solution(b, Status.FAILED, Cause.DIVERGED.words + how, steps, cause=Cause.DIVERGED)
 
 
 def out_of_steps(b: Array, steps: int) -> Solution:
     return Solution(b, Status.MAX_STEPS, f"not converged after {steps} steps", steps)
 
 
-def finish(problem: Problem, b: Array, J: Array, steps: int) -> Solution:
+def finish(problem: AnyProblem, b: Array, J: Array, steps: int) -> Solution:
     """A stationary point is a success, unless the model has merely gone flat there."""
-    if problem.model and norm(r := problem.residual(b)) > 1e-12 * norm(problem.y):
+    if isinstance(problem, NonlinearProblem) and norm(r := problem.residual(b)) > 1e-12 * problem.y_norm:
         effects = np.abs(J).max(0) * np.maximum(np.abs(b), np.where(problem.initial(), 0, 1))
         if (flat := np.flatnonzero((effects <= 1e-14 * norm(r)) & (np.abs(b) >= np.abs(problem.initial())))).size:
-            return Solution(b, Status.FAILED, f"diverged to where {problem.terms[flat[0]]} has no effect", steps)
+            return diverged(b, f" to where {problem.terms[flat[0]]} has no effect", steps)
     return Solution(b, steps=steps)
 
 
-def _search(problem: Problem, b: Array, r: Array, gradient: Array, move: Array) -> tuple[Array, Array]:
+def _search(problem: AnyProblem, b: Array, r: Array, gradient: Array, move: Array) -> tuple[Array, Array]:
     """Halve the move until it gains a tenth of what its slope promises. An uphill move is reversed."""
     slope = gradient @ move
     move, slope = -np.copysign(1, slope) * move, -abs(slope)
-    rounding = 8 * unit_roundoff(r.dtype) * norm(r) * (norm(r) + norm(problem.y))
+    rounding = 8 * unit_roundoff(r.dtype) * norm(r) * (norm(r) + problem.y_norm)
     for _ in range(60):
         trial = problem.residual(b + move)
         change = (trial - r) @ (trial + r) / 2

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..core import Array, Problem, Solution
+from ..core import AnyProblem, Array, Solution
 from ..core.options import Count, Positive
 from .loop import Derivatives, Point, iterate, with_derivatives
 
 
 def newton(
-    problem: Problem,
+    problem: AnyProblem,
     *,
     damping: Positive = 1,
     max_steps: Count = 100,
@@ -29,7 +29,7 @@ def newton(
 
 
 def gauss_newton(
-    problem: Problem,
+    problem: AnyProblem,
     *,
     damping: Positive = 1,
     max_steps: Count = 100,

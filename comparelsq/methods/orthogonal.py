@@ -1,9 +1,12 @@
 """Methods that factorise X itself. Libraries are called with their defaults."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 import scipy
 
-from ..core import Array, NotApplicable, Problem, Solution
+from ..core import Array, NotApplicable, Problem, Remedy, Solution
 from ..core.arrays import constant_column
 
 
@@ -25,7 +28,7 @@ def qr(problem: Problem) -> Array:
 def qr_call(problem: Problem) -> str:
     rows, cols = problem.shape
     y = "y" if rows >= cols else f"numpy.pad(y, (0, {cols - rows}))"
-    workspace = f", lwork={64 * cols}" * (cols > 100)  # the default is too small for the blocked algorithm
+    workspace = f", lwork={64 * cols}" if cols > 100 else ""  # the default is too small for the blocked algorithm
     return f"scipy.linalg.lapack.{'s' if problem.X.dtype == np.float32 else 'd'}gels(X, {y}{workspace})[1][:{cols}]"
 
 
@@ -85,9 +88,9 @@ def statsmodels(problem: Problem) -> Array:
 
 
 def statsmodels_qr(problem: Problem) -> Array:
-    """statsmodels' OLS by QR, with Q formed.
+    """statsmodels' OLS by QR, with Q formed. It computes the pseudoinverse as well, for its robust errors.
 
-    4mn² flops. Backward stable, but dependent columns defeat it, and past κ = 1e8 inverting RᵀR can raise.
+    About 12mn² flops. Backward stable, but dependent columns defeat it, and past κ = 1e8 inverting RᵀR can raise.
     """
     from statsmodels.regression.linear_model import OLS
 
@@ -99,13 +102,17 @@ def sklearn(problem: Problem) -> Solution:
 
     2mn² + O(n³) flops. Recent versions silently drop singular values under 1e-6 of the largest.
     """
+    return _linear_regression(problem)
+
+
+def _linear_regression(problem: Problem, **settings: Any) -> Solution:
     from sklearn.linear_model import LinearRegression
 
     X, y = problem.X, problem.y
     if (constant := _intercept(X)) is None:
-        model = LinearRegression(fit_intercept=False).fit(X, y)
+        model = LinearRegression(fit_intercept=False, **settings).fit(X, y)
         return Solution(model.coef_, rank=model.rank_)
-    model = LinearRegression().fit(np.delete(X, constant, 1), y)
+    model = LinearRegression(**settings).fit(np.delete(X, constant, 1), y)
     return Solution(np.insert(model.coef_, constant, model.intercept_ / X[0, constant]), rank=model.rank_ + 1)
 
 
@@ -117,3 +124,14 @@ def sklearn_call(problem: Problem) -> str:
 
 def _intercept(X: Array) -> int | None:
     return constant_column(X) if X.shape[1] > 1 else None
+
+
+# LAPACK's gelsd reads a cut-off of 0 as ε, so "keep every singular value" is spelled 1e-100.
+LSTSQ_REMEDY = Remedy("numpy.linalg.lstsq(X, y, rcond=1e-100)", lambda p: np.linalg.lstsq(p.X, p.y, 1e-100)[0])
+PINV_REMEDY = Remedy("numpy.linalg.pinv(X, rcond=0)", lambda p: np.linalg.pinv(p.X, rcond=0) @ p.y)
+SCIPY_REMEDY = Remedy(
+    "scipy.linalg.lstsq(X, y, cond=0, lapack_driver='gelsy')",
+    lambda p: scipy.linalg.lstsq(p.X, p.y, cond=0, lapack_driver="gelsy")[0],
+)
+STATSMODELS_REMEDY = Remedy("OLS(y, X).fit(method='qr')", statsmodels_qr)
+SKLEARN_REMEDY = Remedy("LinearRegression(tol=1e-15)", partial(_linear_regression, tol=1e-15))

@@ -5,14 +5,14 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..core import Array, Problem, Solution, Status, column_norms, norm
+from ..core import AnyProblem, Array, Solution, Status, column_norms, norm
 from ..core.arrays import U
 from ..core.options import Count, Positive
-from .loop import Derivatives, finish, out_of_steps, with_derivatives
+from .loop import Derivatives, diverged, finish, out_of_steps, with_derivatives
 
 
 @np.errstate(all="ignore")  # a trial point that overflows is rejected like any other bad step
-def lm(problem: Problem, *, max_steps: Count = 2000, derivatives: Derivatives = "exact") -> Solution:
+def lm(problem: AnyProblem, *, max_steps: Count = 2000, derivatives: Derivatives = "exact") -> Solution:
     """Levenberg–Marquardt: minimise ‖r + Jp‖ subject to ‖Dp‖ ≤ Δ, and adapt Δ to how well that predicts.
 
     A poor step is corrected to second order. An SVD of J a step. Runs until the part of r that a step
@@ -21,10 +21,10 @@ def lm(problem: Problem, *, max_steps: Count = 2000, derivatives: Derivatives = 
     problem = with_derivatives(problem, derivatives)
     b = problem.initial()
     r, J = problem.residual(b), problem.jacobian(b)
-    D, radius, size = np.zeros(len(b)), 0.0, norm(problem.y)
+    D, radius, size = np.zeros(len(b)), 0.0, problem.y_norm
     for steps in range(max_steps):
         if not np.isfinite(J).all():
-            return Solution(b, Status.FAILED, "diverged: the Jacobian is not finite", steps)
+            return diverged(b, ": the Jacobian is not finite", steps)
         norms = column_norms(J)
         D = np.maximum(norms, D)
         radius = radius or max(norm(D * b) / 10, norm(r) / 1e6)
@@ -70,7 +70,7 @@ def lm(problem: Problem, *, max_steps: Count = 2000, derivatives: Derivatives = 
     return out_of_steps(b, max_steps)
 
 
-def _leave_saddle(problem: Problem, b: Array, r: Array, J: Array, rounding: float) -> tuple[Array, Array] | None:
+def _leave_saddle(problem: AnyProblem, b: Array, r: Array, J: Array, rounding: float) -> tuple[Array, Array] | None:
     """A move that lowers the loss where J is blind, as between two terms with equal starts; and its residual."""
     D = column_norms(J)
     _, values, right = np.linalg.svd(J / D, full_matrices=False)
@@ -96,19 +96,19 @@ def _damped_inverse(values: Array, removable: Array, radius: float) -> Array:
     return values / (values**2 + damping)
 
 
-def curve_fit(problem: Problem, *, derivatives: Derivatives = "finite") -> Array:
+def curve_fit(problem: AnyProblem, *, derivatives: Derivatives = "finite") -> Array:
     """scipy's curve_fit: MINPACK's Levenberg–Marquardt, with forward differences.
 
     n + 1 evaluations a step. Stops when the loss changes by 1.5e-8, which leaves about 4 to 8 digits.
     """
     jacobian = (lambda _, *b: problem.jacobian(np.array(b))) if derivatives == "exact" else None
-    zeros = np.zeros(len(problem.y))
+    zeros = np.zeros(problem.shape[0])
     return scipy.optimize.curve_fit(
         lambda _, *b: problem.residual(np.array(b)), zeros, zeros, problem.initial(), jac=jacobian
     )[0]
 
 
-def scipy_trf(problem: Problem, *, tolerance: Positive = 1e-8, derivatives: Derivatives = "finite") -> Solution:
+def scipy_trf(problem: AnyProblem, *, tolerance: Positive = 1e-8, derivatives: Derivatives = "finite") -> Solution:
     """scipy's least_squares: a trust region, with forward differences.
 
     An SVD a step. Its gradient test is absolute, so on data in small units it stops at its start.
@@ -116,7 +116,7 @@ def scipy_trf(problem: Problem, *, tolerance: Positive = 1e-8, derivatives: Deri
     return _least_squares(problem, "trf", tolerance, derivatives)
 
 
-def scipy_dogbox(problem: Problem, *, tolerance: Positive = 1e-8, derivatives: Derivatives = "finite") -> Solution:
+def scipy_dogbox(problem: AnyProblem, *, tolerance: Positive = 1e-8, derivatives: Derivatives = "finite") -> Solution:
     """scipy's least_squares with dogleg steps in a box.
 
     A linear least-squares solve a step. Stops early as `scipy_trf` does, and is slow where J is near singular.
@@ -124,7 +124,7 @@ def scipy_dogbox(problem: Problem, *, tolerance: Positive = 1e-8, derivatives: D
     return _least_squares(problem, "dogbox", tolerance, derivatives)
 
 
-def scipy_lm(problem: Problem, *, tolerance: Positive = 1e-8, derivatives: Derivatives = "finite") -> Solution:
+def scipy_lm(problem: AnyProblem, *, tolerance: Positive = 1e-8, derivatives: Derivatives = "finite") -> Solution:
     """scipy's least_squares through MINPACK's Levenberg–Marquardt.
 
     A pivoted QR a step. Stops when the loss changes by `tolerance`, which leaves about half the digits.
@@ -132,7 +132,7 @@ def scipy_lm(problem: Problem, *, tolerance: Positive = 1e-8, derivatives: Deriv
     return _least_squares(problem, "lm", tolerance, derivatives)
 
 
-def _least_squares(problem: Problem, method: str, tolerance: float, derivatives: Derivatives) -> Solution:
+def _least_squares(problem: AnyProblem, method: str, tolerance: float, derivatives: Derivatives) -> Solution:
     jacobian: Any = problem.jacobian if derivatives == "exact" else "2-point"
     end = scipy.optimize.least_squares(
         problem.residual, problem.initial(), jacobian, method=method, ftol=tolerance, xtol=tolerance, gtol=tolerance

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from ..core import Problem
+from ..core import NonlinearProblem
 from ..core.options import Count, NonNegative, Whole
 
 
@@ -21,7 +21,7 @@ class Curve:
 
     def build(
         self, *, start: Literal["near", "far"] = "near", rows: Count = 60, noise: NonNegative = 0.01, seed: Whole = 0
-    ) -> Problem:
+    ) -> NonlinearProblem:
         from .model import nonlinear  # sympy is slow to load
 
         x, planted = np.linspace(*self.interval, rows), np.array(list(self.planted.values()), float)

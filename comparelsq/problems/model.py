@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from ..core import Array, InputError, Problem
-from ..core.arrays import as_real, as_vector
+from ..core import Array, InputError, NonlinearProblem
+from ..core.arrays import as_real, as_vector, require_same_index
 from ..core.differences import Differenced, central, curvature_from
 from ..core.options import Finite, read_value
 from ..core.text import listing
@@ -42,23 +42,29 @@ class Formula:
     def rows(self, rows: slice) -> "Formula":
         return replace(self, data={name: column[rows] for name, column in self.data.items()}, y=self.y[rows])
 
+    def _derivatives(self, order: int) -> tuple[tuple[str, ...], ...]:
+        return tuple(combinations_with_replacement(self.parameters, order))
+
+    def compile(self, order: int) -> None:
+        for k in range(order + 1):
+            parse(self.right).function(self._derivatives(k))
+
     def residual(self, b: Array) -> Array:
-        return self._evaluate(b, ((),))[:, 0] - self.y
+        return self._evaluate(b, self._derivatives(0))[:, 0] - self.y
 
     # A removable singularity, such as 0·log 0 in the slope of xᵇ at x = 0, is filled in by differences.
 
     def jacobian(self, b: Array) -> Array:
-        J = self._evaluate(b, tuple(zip(self.parameters)))
+        J = self._evaluate(b, self._derivatives(1))
         return J if np.isfinite(J).all() else np.where(np.isfinite(J), J, central(self.residual, b, self.start))
 
     def curvature(self, b: Array, weights: Array) -> Array:
         matrix, upper = np.empty((len(b), len(b))), np.triu_indices(len(b))
-        pairs = tuple(combinations_with_replacement(self.parameters, 2))
-        matrix[upper] = matrix[upper[::-1]] = weights @ self._evaluate(b, pairs)
+        matrix[upper] = matrix[upper[::-1]] = weights @ self._evaluate(b, self._derivatives(2))
         return matrix if np.isfinite(matrix).all() else curvature_from(self.jacobian, b, weights, self.start)
 
     def precise(self, b: Array) -> tuple[Array, Array]:
-        columns = as_balls(self._evaluate(b, ((), *zip(self.parameters)), balls=True))
+        columns = as_balls(self._evaluate(b, self._derivatives(0) + self._derivatives(1), balls=True))
         columns[:, 0] -= as_balls(self.y)
         finite = np.frompyfunc(arb.is_finite, 1, 1)(columns).astype(bool)
         if not finite.all():
@@ -79,7 +85,9 @@ def data_names(text: str, parameters: Container[str], columns: Container[str]) -
     return [name for name in names if name != "pi" or name in columns]
 
 
-def nonlinear(model: str | Callable[[Array], Any], data: Any = None, *, start: Any, name: str = "model") -> Problem:
+def nonlinear(
+    model: str | Callable[[Array], Any], data: Any = None, *, start: Any, name: str = "model"
+) -> NonlinearProblem:
     """A nonlinear problem.
 
     `model` is text such as "y = a*exp(-b*t)", with `data` a DataFrame or dict of columns and `start` a dict
@@ -102,8 +110,8 @@ def nonlinear(model: str | Callable[[Array], Any], data: Any = None, *, start: A
         raise InputError(f"the model is not finite at the start, first in row {bad[0]} (counting from 0)")
     if len(residual) < len(first):
         raise InputError(f"the model has {len(first)} parameters but only {len(residual)} rows")
-    y = bound.y if isinstance(bound, Formula) else np.zeros(len(residual))
-    return Problem(np.zeros((len(y), 1)), y, name, tuple(start), bound, first)
+    y = bound.y if isinstance(bound, Formula) else None
+    return NonlinearProblem(bound, first, len(residual), name, tuple(start), y)
 
 
 def _bind(text: str, data: Any, parameters: tuple[str, ...], start: Array) -> Formula:
@@ -124,5 +132,6 @@ def _bind(text: str, data: Any, parameters: tuple[str, ...], start: Array) -> Fo
             raise InputError(f"column {name!r} holds {columns[name][bad[0]]} in row {bad[0]} (counting from 0)")
     if len({column.shape for column in columns.values()}) > 1:
         raise InputError(f"mismatched shapes: {listing(list(columns))} differ in length")
+    require_same_index({f"column {name!r}": data[name] for name in names})
     y = left.function(((),))(*(columns.get(name, np.pi) for name in left.names), *map(np.float64, left.constants))[0]
     return Formula(text, right.text, parameters, columns, y, start)

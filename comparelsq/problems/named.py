@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core import InputError, Problem
+from ..core import Feature, InputError, Problem
 from ..core.arrays import require_memory
 from ..core.options import Whole, format_spec, parameters, parse_spec, read_options, require_known
 from .curves import CURVES
@@ -40,12 +40,17 @@ def options_of(name: str) -> dict[str, inspect.Parameter]:
     return parameters(GENERATORS[name]) | common if name in GENERATORS else {"dtype": common["dtype"]}
 
 
-def is_nonlinear(spec: str) -> bool:
-    return spec.partition(":")[0] in CURVES
+def features_of(spec: str) -> frozenset[Feature]:
+    """Those of the problem that `generate` would make, which may be slow to make."""
+    name, _ = parse_spec(spec)
+    return frozenset({Feature.NONLINEAR if name in CURVES else Feature.LINEAR})
 
 
-def generate(name: str, /, **options: Any) -> Problem:
-    """A named problem: `generate("randsvd", cond=1e8)` or `generate("randsvd:cond=1e8")`."""
+def generate(name: str, /, **options: Any) -> Any:
+    """A named problem: `generate("randsvd", cond=1e8)` or `generate("randsvd:cond=1e8")`.
+
+    The name decides whether it is linear, with `.X` and `.y`, or nonlinear.
+    """
     name, inline = parse_spec(name)
     require_known(name, NAMES, "generator")
     known = options_of(name)

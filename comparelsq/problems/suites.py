@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ..core.options import format_spec, require_known
+from ..core.options import format_spec, parse_spec, require_known
 from .curves import CURVES
 from .named import DATA_SETS
 
@@ -26,7 +26,8 @@ def _randsvd(shapes: list[tuple[int, int]], conditions: list[float], **more: flo
 
 
 def _sweep(methods: list[str], option: str, values: list[float]) -> tuple[str, ...]:
-    return tuple(f"{m}{',' if ':' in m else ':'}{format_spec('', {option: v})[1:]}" for m in methods for v in values)
+    specs = map(parse_spec, methods)
+    return tuple(format_spec(name, options | {option: value}) for name, options in specs for value in values)
 
 
 FIRST = ("solve", "inv", "pinv", "lstsq", "gd", "newton", "gauss_newton", "statsmodels")

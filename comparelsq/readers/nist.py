@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core import InputError, Problem
+from ..core import AnyProblem, InputError, Problem
 
 URL = "https://www.itl.nist.gov/div898/strd"
 SETS = {
@@ -40,13 +40,13 @@ def download(url: str = URL, cache: Path | None = None) -> Path:
     return folder
 
 
-def read_folder(folder: Path) -> list[Problem]:
+def read_folder(folder: Path) -> list[AnyProblem]:
     if not (paths := sorted(path for path in folder.rglob("*") if path.suffix.lower() == ".dat")):
         raise InputError(f"no .dat files in {folder}" if folder.is_dir() else f"{folder} is not a folder")
     return [problem for path in paths for problem in read_nist(path)]
 
 
-def read_nist(path: Path) -> list[Problem]:
+def read_nist(path: Path) -> list[AnyProblem]:
     """One problem for a linear set; one for each start of a nonlinear set."""
     text = path.read_text("utf-8-sig", errors="replace")
     try:
@@ -68,7 +68,7 @@ def _find(pattern: str, text: str) -> str:
     return re.findall(pattern, text)[0]
 
 
-def _linear(name: str, header: str, data: dict[str, np.ndarray]) -> list[Problem]:
+def _linear(name: str, header: str, data: dict[str, np.ndarray]) -> list[AnyProblem]:
     certified = dict(re.findall(r"(?m)^[ \t]*B(\d\d?) +(\S+) +\S+[ \t]*$", header))
     y, *predictors = data.values()
     if len(predictors) == 1:  # Bk goes with xᵏ, which is rounded once
@@ -79,7 +79,7 @@ def _linear(name: str, header: str, data: dict[str, np.ndarray]) -> list[Problem
     return [Problem(np.transpose(columns), y, name, terms, certified=np.array(list(certified.values()), float))]
 
 
-def _nonlinear(name: str, header: str, data: dict[str, np.ndarray]) -> list[Problem]:
+def _nonlinear(name: str, header: str, data: dict[str, np.ndarray]) -> list[AnyProblem]:
     from ..problems.model import nonlinear
 
     table = re.findall(r"(?m)^[ \t]*(b\d+) *= *(\S+) +(\S+) +(\S+) +\S+[ \t]*$", header)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ..core import Array, InputError, Problem
+from ..core import AnyProblem, Array, InputError, NonlinearProblem, Problem
 from ..core.arrays import require_memory
 from ..core.options import require_known
 from ..core.text import counted, listing
@@ -22,7 +22,7 @@ from .totals import drop_totals
 FORMATS = ("sheet", "header", "delimiter", "decimal", "encoding")
 
 
-def table_problem(path: Path, reading: Reading) -> Problem:
+def table_problem(path: Path, reading: Reading) -> AnyProblem:
     if reading.model:
         reading.refuse_all_but("a model", "model", "start", *FORMATS)
     elif reading.formula:
@@ -178,7 +178,7 @@ def _values(column: Column, rows: Array) -> Any:
     return pa.compute.utf8_trim_whitespace(column.text.filter(rows)).to_pandas().astype("category")
 
 
-def _by_model(table: DataTable, reading: Reading) -> Problem:
+def _by_model(table: DataTable, reading: Reading) -> NonlinearProblem:
     from ..problems.model import data_names, nonlinear
 
     assert reading.model

@@ -3,19 +3,19 @@
 from pathlib import Path
 from typing import Any
 
-from ..core import InputError, Problem
+from ..core import AnyProblem, InputError
 from ..problems.named import NAMES, generate
 from .matrices import MATRIX_SUFFIXES, read_matrices
 from .nist import read_nist
 from .reading import Reading
 
 
-def read(path: str | Path, **options: Any) -> Problem:
+def read(path: str | Path, **options: Any) -> AnyProblem:
     """The problem in a table, a matrix file or a NIST file (from its first start). See `Reading`."""
     return _read_file(Path(path), Reading(**options))[0]
 
 
-def read_source(source: str, reading: Reading) -> list[Problem]:
+def read_source(source: str, reading: Reading) -> list[AnyProblem]:
     """A SOURCE of the command line: a file, or a generator with its options."""
     name = source.partition(":")[0]
     if name in NAMES and not Path(name).is_file():
@@ -26,7 +26,7 @@ def read_source(source: str, reading: Reading) -> list[Problem]:
     return [generate(source)]
 
 
-def _read_file(path: Path, reading: Reading) -> list[Problem]:
+def _read_file(path: Path, reading: Reading) -> list[AnyProblem]:
     if not path.is_file():
         raise InputError(f"{path} is not a file" if path.exists() else f"no such file: {path}")
     if not path.stat().st_size:

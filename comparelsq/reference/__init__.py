@@ -1,13 +1,14 @@
 """The answer that methods are scored against, and what is known of the problem."""
 
-from ..core import Problem
-from .linear import Exact, exact
-from .nonlinear import Minimum, best_known
+from ..core import AnyProblem, Problem
+from .linear import LinearReference
+from .nonlinear import NonlinearReference
+from .protocol import Reference, Score
+from .solution import Exact
+from .solving import exact
 
-Reference = Exact | Minimum
-
-__all__ = ["Exact", "Minimum", "Reference", "exact", "reference_for"]
+__all__ = ["Exact", "Reference", "Score", "exact", "reference_for"]
 
 
-def reference_for(problem: Problem) -> Reference:
-    return best_known(problem) if problem.model else exact(problem.X, problem.y)
+def reference_for(problem: AnyProblem) -> Reference:
+    return LinearReference(problem) if isinstance(problem, Problem) else NonlinearReference.search(problem)

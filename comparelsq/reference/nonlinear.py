@@ -1,162 +1,128 @@
-"""The best known minimum of a nonlinear problem. Nothing proves that it is the global one."""
+"""The reference for a nonlinear problem: its best known minimum."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
-import scipy
-from flint import ctx
 
-from ..core import Array, InputError, Problem, column_norms, norm
-from ..core.arrays import U
-from ..core.differences import STEP, curvature_from
-from .sensitivity import digits_of, wedin
+from ..core import Array, Cause, Facts, NonlinearProblem, Outcome, column_norms, norm
+from ..core.text import listing
+from .errors import (
+    certified_digits,
+    is_short,
+    is_wrong,
+    karlson_walden,
+    misses_a_coefficient,
+    relative_error,
+    worst_digits,
+)
+from .minimum import Minimum, best_known, polish
+from .protocol import Score, facts_of
+from .sensitivity import digits_of, involved
 
-BITS = 160
-STARTS = 48  # scattered about the start, or a quarter as many about a planted or certified point
-SEARCH_ROWS = 2000  # the scattered starts see at most this many rows
-
-
-@dataclass(eq=False)
-class Minimum:
-    """A minimum, with the facts of the problem linearised there."""
-
-    coef: Array
-    residual: Array
-    jacobian: Array
-    y_norm: float
-    strict: bool  # Newton's method converged, with a positive definite Hessian
-    precise: bool  # its last steps used ball arithmetic
-
-    @cached_property
-    def norms(self) -> Array:
-        return column_norms(self.jacobian)
-
-    @cached_property
-    def values(self) -> Array:
-        return np.linalg.svd(self.jacobian / self.norms, compute_uv=False)
-
-    @property
-    def rank(self) -> int:
-        return int((self.values > self.values[0] * 1e-15).sum())
-
-    @property
-    def rss(self) -> float:
-        return norm(self.residual) * norm(self.residual)
-
-    @property
-    def scale(self) -> float:
-        """‖y‖; a residual function has no y, so its size is judged from the model."""
-        return self.y_norm or norm(self.scaled(self.coef)) + norm(self.residual) or 1
-
-    @property
-    def condition(self) -> float:
-        return float(self.values[0]) / float(self.values[-1]) if self.values[-1] else math.inf
-
-    @property
-    def unscaled_condition(self) -> float:
-        return float(np.linalg.cond(self.jacobian))
-
-    @property
-    def data_digits(self) -> float:
-        if not self.strict:
-            return 0.0
-        residual = norm(self.residual) * (1 if self.precise else STEP**2 / U)  # differences are less accurate
-        return digits_of(U * wedin(self.condition, residual, float(self.values[0]) * norm(self.scaled(self.coef))))
-
-    def scaled(self, b: Array) -> Array:
-        return self.norms * b
-
-    def beats(self, other: "Minimum") -> bool:
-        """Whether its residual is smaller by more than rounding explains."""
-        return norm(self.residual) < norm(other.residual) * (1 - 1e-9) - 64 * U * other.scale
+NIST_PRINTS = 11  # digits
+AT_A_MINIMUM = (Outcome.BEST, Outcome.EQUIVALENT, Outcome.BETTER)
+CAUSES = {
+    Outcome.OTHER_MINIMUM: Cause.OTHER_MINIMUM,
+    Outcome.STOPPED_EARLY: Cause.SHORT_OF_MINIMUM,
+    Outcome.DIVERGED: Cause.DIVERGED_SILENTLY,
+}
 
 
-@np.errstate(all="ignore")
-def best_known(problem: Problem) -> Minimum:
-    """The best minimum from the certified, planted, given and scattered starts, polished.
+@dataclass(frozen=True, eq=False)
+class NonlinearReference:
+    problem: NonlinearProblem
+    best: Minimum
 
-    It uses none of the methods under test. Among equal minima, that of the earliest start wins.
-    """
-    known = [point for point in (problem.certified, problem.planted) if point is not None]
-    centre, count = (known[0], STARTS // 4) if known else (problem.initial(), STARTS)
-    sample = slice(None, None, -(-len(problem.y) // SEARCH_ROWS))
-    ends = [end for start in _scatter(centre, count) if (end := _descend(problem, start, sample)) is not None]
-    leaders = sorted(ends, key=lambda b: norm(problem.residual(b)))[:3]
-    best = None
-    for start in [centre, *leaders]:
-        if (end := _descend(problem, start, slice(None))) is not None and (found := polish(problem, end)):
-            same = best and found.strict and not best.strict and not best.beats(found)
-            best = found if best is None or same or found.beats(best) else best
-    if best is None:
-        raise InputError("the model or its derivatives are not finite near the start; try another start")
-    return polish(problem, best.coef, precise=True) or best
+    @classmethod
+    def search(cls, problem: NonlinearProblem) -> "NonlinearReference":
+        return cls(problem, best_known(problem))
 
+    @np.errstate(all="ignore")
+    def facts(self) -> Facts:
+        problem, best = self.problem, self.best
+        return facts_of(
+            problem,
+            exact=best.coef.tolist(),
+            rank=best.rank,
+            rss=best.rss,
+            condition=best.condition,
+            unscaled_condition=best.unscaled_condition,
+            data_digits=best.data_digits,
+            determined=best.data_digits >= 1,
+            judged_by="digits" if _has_own_digits(best) else "fit_digits",
+            model=problem.model.text,
+            start=problem.start.tolist(),
+            certified_ceiling=certified_digits(best.coef, problem.certified, NIST_PRINTS),
+        )
 
-def _scatter(centre: Array, count: int) -> Iterator[Array]:
-    rng = np.random.default_rng(0)
-    for k in range(count):
-        signs = np.where(rng.random(len(centre)) < 0.15, -1, 1)
-        yield np.where(centre, centre, 1) * signs * np.exp(rng.normal(0, 0.3 + 2 * k / count, len(centre)))
+    @np.errstate(all="ignore")
+    def score(self, solution: Array) -> Score:
+        outcome, minimum = self._locate(solution)
+        digits = digits_of(relative_error(minimum, solution))
+        fit_digits, backward_error = self._linearised_scores(minimum, solution)
+        unique, surviving = _has_own_digits(minimum), minimum.data_digits
+        judged = digits if unique else fit_digits
+        off = is_wrong(judged, surviving) or (unique and misses_a_coefficient(minimum, solution, surviving))
+        off = off and surviving >= 1
+        if off and outcome in AT_A_MINIMUM:
+            outcome = Outcome.STOPPED_EARLY
+        return Score(
+            digits=digits,
+            worst_digits=worst_digits(solution, minimum.coef),
+            fit_digits=fit_digits,
+            backward_error=backward_error,
+            certified_digits=certified_digits(solution, self.problem.certified, NIST_PRINTS),
+            wrong=off and outcome is not Outcome.OTHER_MINIMUM,
+            short=off or is_short(judged, surviving),
+            outcome=outcome,
+            cause=CAUSES.get(outcome, Cause.TOLERANCE),
+        )
 
+    @np.errstate(all="ignore")
+    def advice(self) -> list[str]:
+        best = self.best
+        if best.condition > 1e9:
+            weakest = np.linalg.svd(best.jacobian / best.norms, full_matrices=False)[2][-1:]
+            names = listing([self.problem.terms[j] for j in involved(weakest, 1e-3)])
+            return [f"The data cannot determine {names} separately: simplify the model."]
+        if not best.strict:
+            return ["No start led to a strict minimum: the best fit may lie at infinity, or at the edge of the domain."]
+        return []
 
-def _descend(problem: Problem, start: Array, rows: slice) -> Array | None:
-    part = problem.rows(rows)
-    try:
-        end = scipy.optimize.least_squares(
-            part.residual, start, part.jacobian, method="lm", x_scale="jac", xtol=1e-14, ftol=1e-14, gtol=1e-14,
-            max_nfev=200 if rows.step else 5000,
-        )  # fmt: skip
-        return end.x if np.isfinite(problem.residual(end.x)).all() else None
-    except (ValueError, ArithmeticError):  # the start lies outside the model's domain
-        return None
+    @np.errstate(all="ignore")
+    def revised(self, solution: Array) -> "NonlinearReference":
+        outcome, minimum = self._locate(solution)
+        return replace(self, best=minimum) if outcome is Outcome.BETTER else self
 
+    def _locate(self, b: Array) -> tuple[Outcome, Minimum]:
+        """Where b lies, and the minimum to score it against: an equal or better one is no error."""
+        problem, best = self.problem, self.best
+        if relative_error(best, b) < 1e-3:
+            return Outcome.BEST, best
+        local = polish(problem, b)
+        if local and local.strict and relative_error(local, b) < 1e-2:
+            if relative_error(best, local.coef) < 1e-4:
+                return Outcome.BEST, best
+            if best.beats(local):
+                return Outcome.OTHER_MINIMUM, best
+            outcome = Outcome.BETTER if local.beats(best) else Outcome.EQUIVALENT
+            return outcome, polish(problem, local.coef, True) or local
+        here, start = (norm(problem.residual(point)) for point in (b, problem.initial()))
+        if not best.strict and here <= norm(best.residual) * (1 + 1e-6) + 1e-10 * best.scale:
+            return Outcome.EQUIVALENT, best  # the minimum is a valley, not a point
+        far = (np.abs(b) > 1e3 * np.maximum(np.abs(best.coef), np.abs(problem.initial()))).any()
+        return Outcome.DIVERGED if far or not here <= start else Outcome.STOPPED_EARLY, best
 
-@np.errstate(all="ignore")
-def polish(problem: Problem, start: Array, precise: bool = False) -> Minimum | None:
-    """Newton's method from close by, for as long as its steps shrink."""
-    assert problem.model
-    b, last, best = start, math.inf, None
-    for _ in range(12):
-        try:
-            r, J = problem.residual(b), problem.jacobian(b)
-            curvature = curvature_from(problem.jacobian, b, r, b)
-        except (ValueError, ArithmeticError):
-            break
+    def _linearised_scores(self, minimum: Minimum, b: Array) -> tuple[float, float]:
+        r, J = self.problem.residual(b), self.problem.jacobian(b)
         if not (np.isfinite(r).all() and np.isfinite(J).all()):
-            break
-        fine = _precise_gradient(problem, b) if precise else None
-        r, gradient = fine or (r, J.T @ r)
-        here = Minimum(b, r, J, norm(problem.y), False, fine is not None)
-        step = _newton_step(J / here.norms, gradient / here.norms, curvature / np.outer(here.norms, here.norms))
-        if step is None or not norm(step) < last:
-            return best or here
-        best, last, b = here, norm(step), b + step / here.norms
-        best.strict = last <= 1e-5 * (norm(here.scaled(b)) + norm(r))
-        if (b == best.coef).all():
-            break
-    return best
+            return 0.0, 1.0
+        A = J / (D := column_norms(J))
+        _, values, vectors = np.linalg.svd(A, full_matrices=False)
+        fit_digits = digits_of(norm(r - self.problem.residual(minimum.coef)) / minimum.scale)
+        return fit_digits, karlson_walden(values, vectors, A.T @ r, norm(r), norm(D * b))
 
 
-def _precise_gradient(problem: Problem, b: Array) -> tuple[Array, Array] | None:
-    residuals, gradient = [], 0
-    with ctx.workprec(BITS):
-        for first in range(0, len(problem.y), SEARCH_ROWS):
-            model = problem.rows(slice(first, first + SEARCH_ROWS)).model
-            if not (model and (balls := model.precise(b))):
-                return None
-            residuals.append(balls[0].astype(float))
-            gradient += balls[0] @ balls[1]
-    return np.concatenate(residuals), np.array(gradient, float)
-
-
-def _newton_step(A: Array, gradient: Array, curvature: Array) -> Array | None:
-    """−(AᵀA + curvature)⁻¹ gradient without forming AᵀA; None unless that is positive definite."""
-    _, values, vectors = np.linalg.svd(A, full_matrices=False)
-    W = vectors.T / values
-    hessian = np.eye(len(values)) + W.T @ curvature @ W
-    if values[-1] <= 1e-15 * values[0] or not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] <= 0:
-        return None
-    return -W @ np.linalg.solve(hessian, W.T @ gradient)
+def _has_own_digits(minimum: Minimum) -> bool:
+    """Whether it is unique and not zero, so that verdicts can use its digits and not the predictions'."""
+    return minimum.rank == len(minimum.coef) and bool(minimum.coef.any())

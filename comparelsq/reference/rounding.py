@@ -1,8 +1,13 @@
-"""Solve a positive definite integer system until the rounding of every output is proven."""
+"""Solve a positive definite integer system until the rounding of every output is proven.
+
+An output is settled when both ends of its interval round to the same double. So an exact zero is proven
+once its interval is inside the underflow threshold; only ties need rational arithmetic.
+"""
 
 import math
 from collections.abc import Iterator
-from functools import reduce
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import lapack
@@ -12,64 +17,143 @@ from .definite import Whitened
 from .integers import bit_lengths, from_flint, from_floats, nearest, to_flint, to_floats
 
 TIE_BITS = 160  # an interval this narrow that still holds a rounding boundary is taken to the rationals
+SIZE_BITS = 20  # to which the RSS is known even where it underflows as a double: data_digits needs its size
+MANTISSA_BITS = 53
 
 
-def solve_rounded(
-    G: Array, system: Whitened, c: Array, basis: Array | None, exponents: Array, total: int | None
-) -> tuple[Array, tuple[int, int]]:
-    """For Gt = c: the doubles nearest (basis · t) · 2^exponents, and total − cᵀt as (numerator, denominator).
+class Ratio(NamedTuple):
+    numerator: int
+    denominator: int
 
-    An output is settled when both ends of its interval round to the same double. So an exact zero is
-    proven once its interval is inside the underflow threshold; only ties need rational arithmetic.
-    The last of `exponents` belongs to √total, whose square is settled likewise.
-    """
-    maps = [*reversed(system.steps), *([] if basis is None else [basis])]
-    h = reduce(lambda vector, step: vector @ step, system.steps, c)
-    weights = 1 << (system.scales.max() - system.scales).astype(object)
-    gains = reduce(lambda vector, matrix: np.abs(matrix) @ vector, maps, weights)
+
+@dataclass(frozen=True, kw_only=True)
+class NormalEquations:
+    """Gt = c in integers. Coefficient j is (basis · t)ⱼ · 2^powers[j], and the RSS is (total − cᵀt) · 4^y_power."""
+
+    G: Array
+    c: Array
+    basis: Array | None  # None for the identity
+    powers: Array
+    total: int | None  # None where the RSS is known to be 0
+    y_power: int
+
+
+class Rounded(NamedTuple):
+    coef: Array
+    rss: Ratio  # of total − cᵀt
+
+
+class Approximation(NamedTuple):
+    """t / 2^shift ≈ H⁻¹h, for the whitened system Ht = h with scaling S."""
+
+    t: Array
+    shift: int
+    residual: Array  # h · 2^shift − Ht, exactly
+    bound: int  # on ‖S · residual‖²
+
+
+class Interval(NamedTuple):
+    low: int
+    high: int
+
+    @property
+    def width(self) -> int:
+        return self.high - self.low
+
+
+def solve_rounded(equations: NormalEquations, system: Whitened) -> Rounded:
+    """The nearest doubles, given G whitened."""
+    return _by_refinement(equations, system) or _in_rationals(equations)
+
+
+def _by_refinement(equations: NormalEquations, system: Whitened) -> Rounded | None:
+    """None at a tie, which no interval settles."""
+    h = equations.c
+    for step in system.steps:
+        h = h @ step
+    # From the whitened unknowns back to the coefficients.
+    maps = system.steps[::-1] if equations.basis is None else [*system.steps[::-1], equations.basis]
+    # Output j moves by at most gains[j] / 2^top for an error e with ‖S⁻¹e‖ ≤ 1.
+    top = int(system.scales.max())
+    gains = _through([np.abs(matrix) for matrix in maps], 1 << (top - system.scales).astype(object))
     inverse_floor = math.ceil(1 / system.floor)
-    *powers, rss_power = map(int, exponents)
 
-    for t, shift, residual, bound in _refine(system, h):
-        # ‖S·residual‖² ≤ bound. The error e in t has ‖S⁻¹e‖ ≤ √bound / floor, and eᵀHe ≤ bound / floor.
-        rss = 0 if total is None else (total << 2 * shift) - ((h << shift) + residual) @ t
-        low = max(rss - bound * inverse_floor, 0)
-        if nearest(low, 2 * (rss_power - shift)) != nearest(rss, 2 * (rss_power - shift)):
-            if (rss - low) << TIE_BITS < rss:
-                break
+    for near in _refine(system, h):
+        rss = _rss_interval(equations, h, near, inverse_floor)
+        rss_power = 2 * (equations.y_power - near.shift)
+        if nearest(rss.low, rss_power) != nearest(rss.high, rss_power):
+            if rss.width << TIE_BITS < rss.high:
+                return None
             continue
-        if rss and (rss - low) << 20 > rss and (rss - low) << TIE_BITS > (total or 0) << 2 * shift:
-            continue  # it underflows as a double, but data_digits needs its size
-        outputs = reduce(lambda vector, matrix: matrix @ vector, maps, t)
-        radius = (math.isqrt(bound) + 1) * inverse_floor if bound else 0
-        errors = -(-gains * radius >> int(system.scales.max()))
-        lows, highs = (
-            np.array([nearest(value, power - shift) for value, power in zip(end, powers, strict=True)])
-            for end in (outputs - errors, outputs + errors)
-        )
-        if not (unsettled := lows != highs).any():
-            return lows, (rss, 1 << 2 * shift)
+        if not _shows_its_size(rss, (equations.total or 0) << 2 * near.shift):
+            continue
+        # The error e in t has ‖S⁻¹e‖ ≤ √bound / floor.
+        radius = (math.isqrt(near.bound) + 1) * inverse_floor if near.bound else 0
+        outputs, errors = _through(maps, near.t), _shift_rounding_up(gains * radius, top)
+        lows = _rounded(outputs - errors, equations.powers - near.shift)
+        highs = _rounded(outputs + errors, equations.powers - near.shift)
+        unsettled = lows != highs
+        if not unsettled.any():
+            return Rounded(lows, Ratio(rss.high, 1 << 2 * near.shift))
         if (errors[unsettled] << TIE_BITS < np.abs(outputs[unsettled])).any():
-            break
-
-    solution, denominator = to_flint(G).solve(to_flint(c[:, None])).numer_denom()
-    t, denominator = from_flint(solution)[:, 0], int(denominator)
-    outputs = t if basis is None else basis @ t
-    rounded = [nearest(value, power, denominator) for value, power in zip(outputs, powers, strict=True)]
-    return np.array(rounded), (0 if total is None else total * denominator - c @ t, denominator)
+            return None
+    return None
 
 
-def _refine(system: Whitened, h: Array) -> Iterator[tuple[Array, int, Array, int]]:
-    """Ever better t / 2^shift ≈ H⁻¹h, with the exact residual h · 2^shift − Ht and a bound on its size."""
-    t, shift, residual, scales = np.zeros(len(h), object), 0, h, system.scales
+def _rss_interval(equations: NormalEquations, h: Array, near: Approximation, inverse_floor: int) -> Interval:
+    """Times 4^shift. The RSS at t exceeds the least by eᵀHe ≤ bound / floor, for the error e in t."""
+    if equations.total is None:
+        return Interval(0, 0)
+    at_t = (equations.total << 2 * near.shift) - ((h << near.shift) + near.residual) @ near.t
+    return Interval(max(at_t - near.bound * inverse_floor, 0), at_t)
+
+
+def _shows_its_size(rss: Interval, total: int) -> bool:
+    """Whether its leading bits are known, or it is too small a part of ‖y‖² to matter."""
+    return rss.width << SIZE_BITS <= rss.high or rss.width << TIE_BITS <= total
+
+
+def _in_rationals(equations: NormalEquations) -> Rounded:
+    numerators, denominator = to_flint(equations.G).solve(to_flint(equations.c[:, None])).numer_denom()
+    t, denominator = from_flint(numerators)[:, 0], int(denominator)
+    outputs = t if equations.basis is None else equations.basis @ t
+    rss = 0 if equations.total is None else equations.total * denominator - equations.c @ t
+    return Rounded(_rounded(outputs, equations.powers, denominator), Ratio(rss, denominator))
+
+
+def _refine(system: Whitened, h: Array) -> Iterator[Approximation]:
+    """Ever better approximations: each correction is solved in floats and applied exactly."""
+    t, shift, residual = np.zeros(len(h), object), 0, h
     while residual.any():
-        size = int((bit_lengths(residual) - scales)[residual != 0].max())  # |S·residual| < 2^size
-        if shift:
-            yield t, shift, residual, len(h) << max(2 * size, 0)
-        correction = lapack.dpotrs(system.R, to_floats(residual, -scales - size))[0]
-        last_bit = int(np.frexp(np.abs(correction).max())[1]) - 53
-        step, exponent = from_floats(np.rint(np.ldexp(correction, -last_bit)), last_bit + size - scales)
-        more = max(-exponent, 1)
-        step <<= exponent + more
-        t, shift, residual = (t << more) + step, shift + more, (residual << more) - system.H @ step
-    yield t, shift, residual, 0
+        size = int((bit_lengths(residual) - system.scales)[residual != 0].max())  # |S · residual| < 2^size
+        if shift:  # the start, t = 0, settles nothing
+            yield Approximation(t, shift, residual, bound=len(h) << max(2 * size, 0))
+        correction, exponent = _correction(system, residual, size)
+        more_bits = max(-exponent, 1)  # after the point, so that t can hold the correction
+        correction <<= exponent + more_bits
+        t = (t << more_bits) + correction
+        residual = (residual << more_bits) - system.H @ correction
+        shift += more_bits
+    yield Approximation(t, shift, residual, bound=0)
+
+
+def _correction(system: Whitened, residual: Array, size: int) -> tuple[Array, int]:
+    """Integers Z and an exponent e with Z · 2^e ≈ H⁻¹ · residual."""
+    solved = lapack.dpotrs(system.R, to_floats(residual, -system.scales - size))[0]
+    # Bits under the last of the largest entry are noise, and would only lengthen the integers.
+    last_bit = int(np.frexp(np.abs(solved).max())[1]) - MANTISSA_BITS
+    return from_floats(np.rint(np.ldexp(solved, -last_bit)), last_bit + size - system.scales)
+
+
+def _through(maps: list[Array], vector: Array) -> Array:
+    for matrix in maps:
+        vector = matrix @ vector
+    return vector
+
+
+def _shift_rounding_up(values: Array, bits: int) -> Array:
+    return -(-values >> bits)
+
+
+def _rounded(integers: Array, powers: Array, denominator: int = 1) -> Array:
+    return np.array([nearest(value, int(power), denominator) for value, power in zip(integers, powers, strict=True)])

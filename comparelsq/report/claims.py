@@ -1,14 +1,13 @@
 """Textbook claims, each with the verdict that the trials give. A claim without trials gets no verdict."""
 
-import re
 import statistics
 from collections import Counter
 
-from ..core import Outcome, Status, Trial
+from ..core import Cause, Outcome, Status, Trial
 from ..core.text import counted, figures
 from .document import Figure, Number, Section, Table, shown, tenths
 from .plots import NAMES, against_condition, log
-from .standings import Standings, base_name, grouped, tied, typical_condition
+from .standings import Standings, grouped, tied, typical_condition
 from .style import GREY, Line, digits_axis, draw_lines, log_axis, look, panels, short
 
 Parts = list[str | Table | Figure | None]
@@ -55,7 +54,9 @@ def _likelihood(standings: Standings) -> Parts:
 
 def _crossover(standings: Standings) -> Parts:
     levels, by_problem = (3, 6, 10), grouped(standings.sweeps, lambda t: t.problem)
-    problems = [standings.facts[name] for name, ts in by_problem.items() if {"gd", "solve"} <= set(map(base_name, ts))]
+    problems = [
+        standings.facts[name] for name, ts in by_problem.items() if {"gd", "solve"} <= {t.base_name for t in ts}
+    ]
     if not problems:
         return []
 
@@ -63,7 +64,7 @@ def _crossover(standings: Standings) -> Parts:
         good = [
             t
             for t in by_problem[name]
-            if (base_name(t) == "gd") == descent and t.seconds and standings.digits(t) >= digits
+            if (t.base_name == "gd") == descent and t.seconds and standings.digits(t) >= digits
         ]
         return min(good, key=lambda t: t.seconds or 0, default=None)
 
@@ -165,12 +166,12 @@ def _newton_steps(standings: Standings) -> Parts:
 
 
 def _learning_rate(standings: Standings) -> Parts:
-    rated = [t for t in standings.results.trials if base_name(t) == "gd" and "rate" in t.options]
+    rated = [t for t in standings.results.trials if t.base_name == "gd" and "rate" in t.options]
     trials = max(grouped(rated, lambda t: t.problem).values(), key=len, default=[])
     if len(trials) < 2:
         return []
     trials.sort(key=lambda t: t.options["rate"])
-    facts, diverged = standings.facts[trials[0].problem], [t.message.startswith("diverged") for t in trials]
+    facts, diverged = standings.facts[trials[0].problem], [t.cause is Cause.DIVERGED for t in trials]
     rates = [t.options["rate"] for t in trials]
     text = f"Not at these rates: none up to {rates[-1]:g} diverges on `{facts.name}`."
     if any(diverged):
@@ -188,8 +189,9 @@ def _learning_rate(standings: Standings) -> Parts:
 
 
 def _starts(standings: Standings) -> Parts:
-    def unstarted(trial: Trial) -> tuple[str, str]:
-        return trial.method, re.sub(r"start[= ]\w+", "", trial.problem)
+    def unstarted(trial: Trial) -> tuple[str, str, int, str]:
+        facts = standings.facts[trial.problem]  # one model on one set of data has one least RSS, from any start
+        return trial.method, facts.model, facts.rows, f"{facts.rss:.6g}"
 
     def arrived(trial: Trial) -> bool:
         return trial.status is Status.OK and trial.outcome in (Outcome.BEST, Outcome.EQUIVALENT, Outcome.BETTER)

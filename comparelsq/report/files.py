@@ -1,5 +1,6 @@
 """Put a report's files in place: each one atomically, and never over a file that is not ours."""
 
+import tempfile
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
@@ -27,6 +28,13 @@ def require_writable(paths: Iterable[Path]) -> None:
             raise InputError(f"{path} exists and is not a comparelsq report: move it, or write somewhere else")
         if not (parent := next(folder for folder in path.absolute().parents if folder.exists())).is_dir():
             raise InputError(f"cannot write {path}: {parent} is not a folder")
+        try:  # permissions alone do not tell: a disk may be read-only, or a name too long
+            with tempfile.TemporaryDirectory(dir=parent) as rehearsal:
+                copy = Path(rehearsal, *(part for part in path.absolute().relative_to(parent).parts if part != ".."))
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(b" ")
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def page_paths(target: Path) -> list[Path]:
@@ -36,6 +44,14 @@ def page_paths(target: Path) -> list[Path]:
     if target.suffix.lower() in (".md", ".csv", ".json", ".pdf", ".png", ".svg", ".txt") and not target.is_dir():
         raise InputError(f"a report is an .html file or a folder, not {target.name}")
     return [target / name for name in PAGES]
+
+
+def require_room_for(target: Path) -> None:
+    """Before anything is measured: that the report, with its figures' folder, can be written."""
+    page, *others = page_paths(target)
+    require_writable([page, *others])
+    if others:
+        require_writable([page.parent / "figures" / "accuracy-speed.svg"])
 
 
 def figure_formats(formats: str | Iterable[str]) -> list[str]:

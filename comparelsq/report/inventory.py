@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Mapping
 
 from ..core.options import parameters
-from ..measure.suite import methods_of
+from ..measure.journal import methods_of
 from ..methods import METHODS
 from ..problems.named import NAMES, options_of, summary
 from ..problems.suites import SUITES
@@ -20,8 +20,7 @@ def _options(known: Mapping[str, inspect.Parameter]) -> str:
 
 def inventory() -> list[Section]:
     methods = [
-        [m.name, m.family, str(m.solve.__doc__).splitlines()[0], _options(parameters(m.solve))]
-        for m in METHODS.values()
+        [m.name, m.family, str(m.run.__doc__).splitlines()[0], _options(parameters(m.run))] for m in METHODS.values()
     ]
     generators = [[name, summary(name), _options(options_of(name))] for name in NAMES]
     suites = [

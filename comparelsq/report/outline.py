@@ -4,13 +4,15 @@ import statistics
 from collections import Counter
 from typing import Any
 
-from ..core import Facts, Family
+from ..core import Facts, Family, Status, Trial
 from ..core.text import counted, listing
+from ..reference.errors import MOST_ASKED, SLACK
 from . import grids, plots
 from .claims import claims
 from .document import Code, Section, Table
-from .standings import DEFAULT_DIGITS, LEAST_NOISE, Standings, grouped, tied
-from .verdict import fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table, verdict
+from .standings import CLEARLY_SLOWER, DEFAULT_DIGITS, LEAST_NOISE, Standings, blurred, grouped, is_promised, tied
+from .summary import fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table
+from .verdict import verdict
 
 FEW_PROBLEMS = 6  # up to this many, each gets its own verdict
 
@@ -25,6 +27,7 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
     sections = [
         _answer(standings, DEFAULT_DIGITS if digits is None else digits) if len(standings.problems) > 1 else None,
         *(verdict(standings, facts, digits) for facts in standings.problems if few),
+        *(verdict(standings, facts, digits) for facts in standings.problems if facts.failure and not few),
         nist_section(standings) if not few else None,
         _section("Accuracy against speed", plots.tradeoff(standings, showcase)),
         _section(
@@ -65,7 +68,7 @@ def _answer(standings: Standings, digits: float) -> Section | None:
     wrong = silently_wrong_table(standings)
     definition = (
         "A method is silently wrong when it reports success and warns of nothing, yet has under 3 digits, or misses "
-        "a coefficient by 10%, where the data determine more."
+        "a coefficient by 10%, where more survives rounding the data."
     )
     return _section(
         "Which method, when",
@@ -74,49 +77,53 @@ def _answer(standings: Standings, digits: float) -> Section | None:
         _fastest(standings, standings.nonlinear, "nonlinear", min(digits, 6)),
         grids.fastest_map(standings),
         fastest_table(standings, standings.problems, grids.LEVELS),
-        Section("Who is silently wrong", [definition, wrong or "No method was, in these trials."]),
+        Section("Who is silently wrong", [definition, wrong or "None of the trials that gave an answer was."]),
     )
 
 
 def _fastest(standings: Standings, problems: list[Facts], kind: str, digits: float) -> str | None:
-    if not (problems := [facts for facts in problems if facts.data_digits >= digits]):
+    if not (problems := [facts for facts in problems if facts.stable_digits >= digits]):
         return None
 
     def leaders(standard: bool) -> str:
         rankings = [standings.reaching(facts, digits, standard) for facts in problems]
         wins = Counter(t.method for ranking in rankings for t in ranking if tied(ranking[0], t))
         counts = [f"`{method}` on {count}" for method, count in wins.most_common(4)]
-        return ", ".join(counts + [f"none gets there on {rankings.count([])}"] * ([] in rankings))
+        if unmet := [facts for facts, ranking in zip(problems, rankings, strict=True) if not ranking]:
+            counts.append(f"none of those run on {len(unmet)}{_cut_off(standings, unmet, standard)}")
+        return ", ".join(counts)
 
     return (
-        f"For {digits:g} digits, on the {counted(len(problems), f'{kind} problem')} whose data determine that many, "
-        f"the fastest (ties included) is {leaders(False)}. Among the standard libraries: {leaders(True)}."
+        f"For {digits:g} digits, on the {counted(len(problems), f'{kind} problem')} where a stable method keeps that "
+        f"many, the fastest safe method (ties included) is {leaders(False)}. "
+        f"Among the standard libraries: {leaders(True)}."
     )
 
 
+def _cut_off(standings: Standings, problems: list[Facts], standard: bool = False) -> str:
+    names = list(dict.fromkeys(t.method for facts in problems for t in standings.cut_off(facts, standard)))
+    return f" (--timeout cut off {listing(names)})" if names else ""
+
+
 def _dependable(standings: Standings) -> str | None:
-    problems = [f for f in standings.widely_tried(standings.linear) if f.determined and f.rank == f.cols]
+    problems = [f for f in standings.widely_tried(standings.linear) if f.determined and f.judged_rank == f.cols]
     if len(problems) < 2:
         return None
-    sound = {
-        method: trials
-        for method, trials in grouped(standings.tried(problems), lambda t: t.method).items()
-        if len(trials) == len(problems)
-        if all(
-            t.status == "ok"
-            and t.seconds
-            and standings.digits(t) >= min(standings.facts[t.problem].data_digits, 14) - 2
-            for t in trials
-        )
-    }
-    lead = f"Within 2 digits of what the data determine (up to 14) on all {len(problems)} full-rank problems"
+
+    def is_sound(trial: Trial) -> bool:
+        due = min(standings.facts[trial.problem].stable_digits, MOST_ASKED) - SLACK
+        return trial.status is Status.OK and standings.digits(trial) >= due and is_promised(trial, due)
+
+    by_method = grouped(standings.tried(problems), lambda t: t.method)
+    sound = {m: ts for m, ts in by_method.items() if len(ts) == len(problems) and all(map(is_sound, ts))}
+    lead = f"Within 2 digits of what a stable method promises (up to 14) on all {len(problems)} full-rank problems"
     if not sound:
-        return f"{lead}: no method."
+        return f"{lead}: none of the methods run{_cut_off(standings, problems)}."
     costs = {method: statistics.geometric_mean(t.seconds or 1 for t in trials) for method, trials in sound.items()}
-    ranked = [
-        f"`{m}` ({'ours, ' * (sound[m][0].family == Family.OURS)}{costs[m] / min(costs.values()):.1f}×)"
-        for m in sorted(costs, key=costs.__getitem__)
-    ]
+    ranked = []
+    for method in sorted(costs, key=costs.__getitem__):
+        ours = "ours, " if sound[method][0].family == Family.OURS else ""
+        ranked.append(f"`{method}` ({ours}{costs[method] / min(costs.values()):.1f}×)")
     return f"{lead}, in order of geometric mean time: {', '.join(ranked)}."
 
 
@@ -126,7 +133,7 @@ def _how(standings: Standings) -> Section:
         "Digits are −log10 of ‖D(b − β)‖/‖Dβ‖, where D holds the column norms and β is the exact solution of the "
         "stored floats (for a nonlinear problem, the best known minimum). Where columns are dependent, verdicts use "
         "the digits of the predictions. Libraries run with their defaults; copies and set-up are timed, imports and "
-        "warm-up are not."
+        "warm-up are not. A method wins only if its theory also promises the digits that it reached."
     ]
     timed = [t for t in results.trials if t.seconds]
     if spreads := sorted(t.spread / t.seconds for t in timed if t.spread is not None and t.seconds):
@@ -137,8 +144,12 @@ def _how(standings: Standings) -> Section:
             f"Each time is a median of repeated calls, from {timer}, one method at a time. The interquartile range "
             f"is {statistics.median(spreads):.1%} of the time at the median and {spreads[len(spreads) * 9 // 10]:.1%} "
             f"at the 90th percentile{once}. "
-            f"Times closer than that range, or than {LEAST_NOISE:.0%}, are a tie."
+            f"Times closer than that range, or than {LEAST_NOISE:.0%}, are a tie, unless one is over "
+            f"{CLEARLY_SLOWER} times the other."
         )
+    rankings = [standings.reaching(facts, None) for facts in standings.problems]
+    if busy := sum(any(blurred(ranking[0], t) for t in ranking) for ranking in rankings):
+        parts.append(f"The machine was busy: on {counted(busy, 'problem')}, noise hides which method is the fastest.")
     single = standings.tried(facts for facts in standings.problems if facts.dtype == "float32")
     for precision, trials in grouped(single, lambda t: t.solved_in).items():
         if precision not in ("", "float32"):

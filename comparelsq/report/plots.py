@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from ..core import Facts, Status, Trial, unit_roundoff
 from ..core.text import figures
 from .document import Figure
-from .standings import Standings, base_name, grouped, typical_condition
+from .standings import Standings, grouped, typical_condition
 from .style import GREY, LABEL_SIZE, Line, digits_axis, draw_lines, label_points, log_axis, look, panels
 
 NAMES = 1.1  # inches for the names beside a panel
@@ -144,13 +144,13 @@ def against_size(standings: Standings, setting: str, memory: bool) -> Figure | N
 def convergence(standings: Standings) -> Figure | None:
     budgeted = [t for t in standings.results.trials if set(t.options) == {"max_steps"} and t.steps]
     by_problem = grouped(budgeted, lambda t: t.problem)
-    if not (by_problem := {name: ts for name, ts in by_problem.items() if len(ts) > len(set(map(base_name, ts)))}):
+    if not (by_problem := {name: ts for name, ts in by_problem.items() if len(ts) > len({t.base_name for t in ts})}):
         return None
     figure, axes = panels(list(by_problem), "steps taken", "correct digits", 3, 2.1, NAMES)
     for ax, trials in zip(axes, by_problem.values(), strict=True):
         log_axis(ax.xaxis, [log(t.steps) for t in trials])
         digits_axis(ax)
-        series = grouped(sorted(trials, key=lambda t: t.steps or 0), base_name)
+        series = grouped(sorted(trials, key=lambda t: t.steps or 0), lambda t: t.base_name)
         draw_lines(
             ax, [Line(m, [log(t.steps) for t in ts], list(map(standings.digits, ts))) for m, ts in series.items()]
         )

@@ -11,6 +11,7 @@ import matplotlib.style
 
 from ..core.text import counted
 from ..measure.results import Results
+from ..measure.trials_csv import to_csv
 from .document import Figure, Section
 from .files import MARK, figure_formats, is_ours, page_paths, replace_all
 from .outline import outline
@@ -78,7 +79,7 @@ def publish(results: Results, target: Path, digits: float | None = None, formats
         files = {folder / f"{name}.{form}": data for (name, form), data in drawn.items()}
     if others:
         text = "\n\n".join([f"<!-- {MARK} -->", *markdown(Section(TITLE, [subtitle, *sections]))]) + "\n"
-        files |= dict(zip(others, (text.encode(), results.to_csv().encode()), strict=True))
+        files |= dict(zip(others, (text.encode(), to_csv(results).encode()), strict=True))
     replace_all(files | {page: html.encode()})
     if others:  # a copy that the user has renamed is theirs
         for path in folder.glob("*"):

@@ -6,30 +6,37 @@ from ..core import InputError, Status, Trial
 from ..core.text import counted
 from ..measure.results import Results
 from .document import Cell, Section, Table, duration, shown, tenths
-from .standings import Standings, noise
+from .standings import CLEARLY_SLOWER, Standings, noise
 from .verdict import status_of
 
-SLOWER = 1.5  # a time must grow by this factor, and by three times its noise
+NOISE_MARGIN = 3  # a time must grow by this many times its noise
 LOST_DIGITS = 1.0  # another order of rounding moves the error by less
 
 
-def _changes(old: Trial, new: Trial, before: Standings, after: Standings) -> list[list[Cell]]:
+def _less_accurate(old: Trial, new: Trial, before: Standings, after: Standings) -> list[Cell] | None:
     facts = before.facts[old.problem]
-    changes: list[list[Cell]] = []
-    if old.status is Status.OK and not old.silently_wrong and facts.determined:
-        if new.status is not Status.OK or new.silently_wrong:
-            return [["less accurate", status_of(old), status_of(new)]]
-        # Digits beyond what the data determine are luck, except for an answer that was exact.
-        due = 16 if old.method == "exact" else min(before.digits(old), facts.data_digits)
-        if after.digits(new) < due - LOST_DIGITS:
-            changes.append(
-                ["less accurate", *(f"{shown(tenths(d))} digits" for d in (before.digits(old), after.digits(new)))]
-            )
-    if old.seconds and new.seconds and old.status is new.status is Status.OK:
-        margin = max((SLOWER - 1) * old.seconds, 3 * max(noise(old), noise(new)))
-        if new.seconds - old.seconds > margin:
-            changes.append([f"{new.seconds / old.seconds:.1f}× slower", duration(old.seconds), duration(new.seconds)])
-    return changes
+    if old.status is not Status.OK or old.silently_wrong or not facts.determined:
+        return None
+    if new.status is not Status.OK or new.silently_wrong:
+        return ["less accurate", status_of(old), status_of(new)]
+    # Digits beyond those that a stable method keeps are luck, unless its theory promised them.
+    due = min(before.digits(old), max(facts.stable_digits, old.promised_digits or 0))
+    if after.digits(new) < due - LOST_DIGITS:
+        return ["less accurate", *(f"{shown(tenths(d))} digits" for d in (before.digits(old), after.digits(new)))]
+    return None
+
+
+def _took_longer(old: Trial, new: Trial) -> bool:
+    both_ok = old.status is new.status is Status.OK
+    return bool(both_ok and old.seconds and new.seconds and new.seconds > CLEARLY_SLOWER * old.seconds)
+
+
+def _beyond_noise(old: Trial, new: Trial) -> bool:
+    return (new.seconds or 0) - (old.seconds or 0) > NOISE_MARGIN * max(noise(old), noise(new))
+
+
+def _slower(old: Trial, new: Trial) -> list[Cell]:
+    return [f"{(new.seconds or 0) / (old.seconds or 1):.1f}× slower", duration(old.seconds), duration(new.seconds)]
 
 
 def regressions(new: Results, old: Results) -> tuple[Section, bool]:
@@ -40,8 +47,14 @@ def regressions(new: Results, old: Results) -> tuple[Section, bool]:
     changed = {name for name in old.problems.keys() & new.problems.keys() if not _same_problem(before, after, name)}
     if not (pairs := [pair for pair in pairs if pair[0].problem not in changed]):
         raise InputError("the two sets of trials have no problem and method in common")
-    rows = [[b.problem, b.method, *change] for a, b in pairs for change in _changes(a, b, before, after)]
-    section = Section("Changes", [f"Compared {counted(len(pairs), 'trial')}: {counted(len(rows), 'regression')}."])
+    worse: list[list[Cell]] = []
+    unclear: list[list[Cell]] = []
+    for a, b in pairs:
+        if change := _less_accurate(a, b, before, after):
+            worse.append([b.problem, b.method, *change])
+        if _took_longer(a, b):
+            (worse if _beyond_noise(a, b) else unclear).append([b.problem, b.method, *_slower(a, b)])
+    section = Section("Changes", [f"Compared {counted(len(pairs), 'trial')}: {counted(len(worse), 'regression')}."])
     if left := len(old.trials) - len(pairs):
         section.parts.append(f"Not compared: {counted(left, 'old trial')}, missing from the new set or on other data.")
     keys = dict.fromkeys([*old.environment, *new.environment])
@@ -51,15 +64,22 @@ def regressions(new: Results, old: Results) -> tuple[Section, bool]:
         if old.environment.get(k) != new.environment.get(k)
     ]:
         section.parts.append(Table(["environment", "old", "new"], moved))
-    section.parts += [Table(["problem", "method", "change", "old", "new"], rows)] * bool(rows)
-    return section, bool(rows)
+    headers = ["problem", "method", "change", "old", "new"]
+    if worse:
+        section.parts.append(Table(headers, worse))
+    if unclear:
+        busy = f"The machine was busy: noise hides whether {counted(len(unclear), 'trial')} got slower."
+        section.parts += [f"{busy} Measure again when it is quiet.", Table(headers, unclear)]
+    return section, bool(worse)
 
 
 def _same_problem(before: Standings, after: Standings, name: str) -> bool:
     """A generator's last bits depend on the BLAS, so only a file's answer must match exactly."""
     old, new = before.facts[name], after.facts[name]
+    if old.failure or new.failure:
+        return True
     if (old.rows, old.cols, old.settings) != (new.rows, new.cols, new.settings):
         return False
-    return bool(old.generator) or all(
-        math.isclose(a, b, rel_tol=1e-6 * bool(old.model)) for a, b in zip(old.exact, new.exact, strict=True)
-    )
+    slack = 1e-6 if old.model else 0
+    pairs = zip(old.exact, new.exact, strict=True)
+    return bool(old.generator) or all(math.isclose(a, b, rel_tol=slack) for a, b in pairs)

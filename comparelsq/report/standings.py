@@ -6,13 +6,15 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from ..core import Facts, Status, Trial
+from ..core import Cause, Facts, Status, Trial
 from ..measure.results import Results
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 DEFAULT_DIGITS = 10
 LEAST_NOISE = 0.05  # of a time: back-to-back samples understate how much it varies between runs
+SINGLE_SAMPLE_NOISE = 0.2
+CLEARLY_SLOWER = 1.5  # times this far apart are never a tie
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -22,22 +24,34 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     return dict(groups)
 
 
-def base_name(trial: Trial) -> str:
-    return trial.method.partition(":")[0] if trial.options else trial.method
-
-
 def wanted_digits(facts: Facts, digits: float | None) -> float:
-    return min(DEFAULT_DIGITS, facts.data_digits) if digits is None else digits
+    if digits is not None:
+        return digits
+    return min(DEFAULT_DIGITS, facts.surviving_digits if facts.uneven else facts.stable_digits)
 
 
 def noise(trial: Trial) -> float:
     """How far its time may be off, in seconds."""
     seconds = trial.seconds or 0
-    return max(LEAST_NOISE * seconds, 0.2 * seconds if trial.spread is None else trial.spread)
+    return max(LEAST_NOISE * seconds, SINGLE_SAMPLE_NOISE * seconds if trial.spread is None else trial.spread)
+
+
+def _within_noise(a: Trial, b: Trial) -> bool:
+    return abs((a.seconds or 0) - (b.seconds or 0)) <= max(noise(a), noise(b))
 
 
 def tied(a: Trial, b: Trial) -> bool:
-    return abs((a.seconds or 0) - (b.seconds or 0)) <= max(noise(a), noise(b))
+    faster, slower = sorted([a.seconds or 0, b.seconds or 0])
+    return _within_noise(a, b) and slower <= CLEARLY_SLOWER * faster
+
+
+def blurred(a: Trial, b: Trial) -> bool:
+    """Whether they are far apart, yet so noisy that their order is in doubt: the machine was busy."""
+    return _within_noise(a, b) and not tied(a, b)
+
+
+def is_promised(trial: Trial, digits: float) -> bool:
+    return trial.promised_digits is None or trial.promised_digits >= digits
 
 
 class Standings:
@@ -50,7 +64,7 @@ class Standings:
         self.on = grouped(self.trials, lambda t: t.problem)
         self.cell = {(t.problem, t.method): t for t in self.trials}
         self.problems = [self.facts[name] for name in self.on]
-        self.linear = [facts for facts in self.problems if not facts.model]
+        self.linear = [facts for facts in self.problems if not (facts.model or facts.failure)]
         self.nonlinear = [facts for facts in self.problems if facts.model]
 
     def digits(self, trial: Trial) -> float:
@@ -58,7 +72,25 @@ class Standings:
         return getattr(trial, self.facts[trial.problem].judged_by) or 0.0
 
     def reaching(self, facts: Facts, digits: float | None, standard: bool = False) -> list[Trial]:
-        """The trials that get there, fastest first; none if the data determine nothing."""
+        """The trials that get there as their theory promises, fastest first; none if rounding leaves nothing."""
+        return [t for t in self._getting_there(facts, digits, standard) if is_promised(t, wanted_digits(facts, digits))]
+
+    def lucky(self, facts: Facts, digits: float | None) -> list[Trial]:
+        """Those that got there with no such promise."""
+        return [t for t in self._getting_there(facts, digits) if not is_promised(t, wanted_digits(facts, digits))]
+
+    def cut_off(self, facts: Facts, standard: bool = False) -> list[Trial]:
+        return [t for t in self.on[facts.name] if t.status is Status.TIMEOUT and (t.standard or not standard)]
+
+    def not_installed(self, facts: Facts) -> list[Trial]:
+        return [t for t in self.on[facts.name] if t.cause is Cause.NOT_INSTALLED]
+
+    def nobody(self, facts: Facts, standard: bool = False) -> str:
+        """For a cell without a winner, in words that claim nothing of what was cut off."""
+        cut_off = [t.method for t in self.cut_off(facts, standard)]
+        return f"none run to the end; --timeout cut off {', '.join(cut_off)}" if cut_off else "none of those run"
+
+    def _getting_there(self, facts: Facts, digits: float | None, standard: bool = False) -> list[Trial]:
         good = [
             t
             for t in self.on.get(facts.name, [])
@@ -109,8 +141,8 @@ class Standings:
         return [facts for facts in problems if len(self.on[facts.name]) >= 0.8 * most]
 
     def solved(self, trial: Trial) -> bool:
-        """Whether it claimed success with 6 digits, or within 2 of what the data determine if that is less."""
-        due = min(6, self.facts[trial.problem].data_digits - 2)
+        """Whether it claimed success with 6 digits, or within 2 of what a stable method keeps if that is less."""
+        due = min(6, self.facts[trial.problem].stable_digits - 2)
         return trial.status is Status.OK and not trial.silently_wrong and self.digits(trial) >= due
 
 

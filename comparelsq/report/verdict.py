@@ -1,73 +1,110 @@
-"""The verdict on one problem, and the tables that sum up many."""
+"""The verdict on one problem."""
 
-import statistics
-from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from ..core import Facts, Outcome, Status, Trial
+from ..core import Cause, Facts, Family, Outcome, Status, Trial
 from ..core.text import counted, figures, listing
-from .document import Cell, Code, Number, Section, Table, duration, fixed, power, shown, tenths
-from .standings import Standings, grouped, tied, wanted_digits
+from ..reference.errors import WRONG_UNDER
+from .document import Cell, Code, Number, Section, Table, duration, fixed, shown, tenths
+from .standings import Standings, blurred, grouped, tied, wanted_digits
 
-MOST_TERMS = 40
+MOST_TERMS, FOLDED_FROM = 40, 16
 OUTCOMES = {
     Outcome.EQUIVALENT: "an equally good minimum",
     Outcome.BETTER: "a better minimum than the reference",
-    Outcome.OTHER_MINIMUM: "reached another local minimum",
+    Outcome.OTHER_MINIMUM: Cause.OTHER_MINIMUM.words,
 }
 
 
 def status_of(trial: Trial) -> str:
     if trial.silently_wrong:
         return "SILENTLY WRONG"
+    if trial.cause is Cause.INTEGER_OVERFLOW:
+        return "only in floats"
     return "ok, warned" if trial.warned and trial.status is Status.OK else str(trial.status)
 
 
-def remark(trial: Trial, most: int = 300) -> str:
-    outcome = OUTCOMES.get(Outcome(trial.outcome), "") if trial.outcome else ""
-    message = "" if trial.status is Status.MAX_STEPS and trial.steps else trial.message
-    why = f"{trial.why} after {trial.steps}" if trial.status is Status.MAX_STEPS and trial.steps else trial.why
-    missed = "a coefficient is over 10% off" * (trial.silently_wrong and (trial.digits or 0) >= 3)
-    text = "; ".join(dict.fromkeys(filter(None, [missed, why, outcome, message])))
+def remark(trial: Trial, facts: Facts, most: int) -> str:
+    notes = []
+    if trial.silently_wrong and facts.judged_by == "digits" and (trial.digits or 0) >= WRONG_UNDER:
+        notes.append("a coefficient is over 10% off")
+    spent_its_steps = trial.status is Status.MAX_STEPS and trial.steps
+    notes.append(f"{trial.why} after {trial.steps}" if spent_its_steps else trial.why)
+    if trial.cause is Cause.TRUNCATED and trial.method_rank is not None:
+        notes.append("it signals this by the rank that it returns")
+    if trial.outcome:
+        notes.append(OUTCOMES.get(Outcome(trial.outcome), ""))
+    if not spent_its_steps:
+        notes.append(trial.message)
+    text = "; ".join(dict.fromkeys(filter(None, notes)))
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def verdict(standings: Standings, facts: Facts, digits: float | None, title: str = "") -> Section:
+def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section:
+    if facts.failure:
+        return Section(facts.name, [f"Nothing was measured: {facts.failure}."])
     trials = standings.on[facts.name]
-    kind = "parameter" if facts.model else "column"
-    read = f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}."
-    coefficients: list[list[Cell]] = [
-        [term, Number(repr(value), value)] for term, value in zip(facts.terms, facts.exact, strict=True)
-    ]
-    section = Section(
-        title or facts.name, [" ".join([read, *[f"The model is `{facts.model}`."] * bool(facts.model), *facts.notes])]
-    )
-    heading = "best known" if facts.model else "exact" if facts.rank == facts.cols else "exact, of minimum norm"
-    section.parts.append(Table(["term", heading], coefficients[:MOST_TERMS], "Coefficients" * (facts.cols > 15)))
-    if facts.cols > MOST_TERMS:
-        section.parts.append(f"The other {facts.cols - MOST_TERMS} coefficients are in the saved trials and in --json.")
-    section.parts += [_conditioning(facts), _methods(standings, facts, trials)]
-    if skipped := [f"`{t.method}` ({t.message})" for t in trials if t.status is Status.SKIPPED]:
-        section.parts.append(f"Skipped: {', '.join(skipped)}.")
+    section = Section(facts.name, [_what_was_read(facts), *_coefficients(facts), _conditioning(facts)])
+    section.parts.append(_methods(facts, trials))
+    for reason, skipped in grouped((t for t in trials if t.status is Status.SKIPPED), lambda t: t.message).items():
+        section.parts.append(f"Skipped: {_names(skipped)} ({reason}).")
     for why, wrong in grouped((t for t in trials if t.silently_wrong), lambda t: t.why).items():
-        section.parts.append(f"Silently wrong: {listing([t.method for t in wrong], 40)}{f' ({why})' if why else ''}.")
-    section.parts += [*_recommendation(standings, facts, digits), *facts.advice]
+        section.parts.append(f"Silently wrong: {_names(wrong)}{f' ({why})' if why else ''}.")
+    section.parts += [*remedies(trials), *_recommendation(standings, facts, digits), *facts.advice]
     return section
+
+
+def _names(trials: Iterable[Trial]) -> str:
+    return listing([trial.method for trial in trials], 40)
+
+
+def _what_was_read(facts: Facts) -> str:
+    kind = "parameter" if facts.model else "column"
+    sentences = [f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}."]
+    if facts.model:
+        sentences.append(f"The model is {listing([facts.model])}.")
+    return " ".join(sentences + facts.notes)
+
+
+def _coefficients(facts: Facts) -> Iterator[Table | str]:
+    heading = "best known" if facts.model else "exact" if facts.rank == facts.cols else "exact, of minimum norm"
+    if facts.truncated:
+        heading = f"at rank {facts.numerical_rank}, of minimum norm"
+    columns: dict[str, list[Cell]] = {
+        "term": list(facts.terms),
+        heading: [Number(repr(value), value) for value in facts.truncated or facts.exact],
+    }
+    if facts.estimable and not all(facts.estimable):
+        columns["note"] = ["" if estimable else "not estimable" for estimable in facts.estimable]
+    rows = list(zip(*columns.values(), strict=True))
+    yield Table(list(columns), rows[:MOST_TERMS], "Coefficients" if facts.cols >= FOLDED_FROM else "")
+    if facts.cols > MOST_TERMS:
+        yield f"The other {facts.cols - MOST_TERMS} coefficients are in the saved trials and in --json."
 
 
 def _conditioning(facts: Facts) -> str:
     text = f"Condition number {figures(facts.condition)} ({figures(facts.unscaled_condition)} unscaled)"
-    text += f", rank {facts.rank} of {facts.cols}" * (facts.rank < facts.cols)
-    text += f": the data determine {shown(tenths(facts.data_digits))} digits."
+    if facts.rank < facts.cols:
+        text += f", rank {facts.rank} of {facts.cols}"
+    if facts.numerical_rank is not None:
+        text += (
+            f". But for rounding, the rank is {facts.numerical_rank} of {facts.cols} and the condition "
+            f"{figures(facts.judged_condition)}; that is the problem judged here"
+        )
+    surviving, stable = shown(tenths(facts.surviving_digits)), shown(tenths(facts.stable_digits))
+    text += f". Rounding the data to {facts.dtype} leaves {surviving} digits of the answer"
+    if stable != surviving:
+        text += f", of which a stable method can promise {stable}"
+    text += ". That says nothing of statistical uncertainty."
     if facts.judged_by == "fit_digits" and facts.determined:
-        cause = "Any minimiser is right" if facts.rank < facts.cols else "The exact answer is zero"
+        cause = "Any minimiser is right" if facts.judged_rank < facts.cols else "The exact answer is zero"
         text += f" {cause}, so the digits below are those of the predictions."
     return text
 
 
-def _methods(standings: Standings, facts: Facts, trials: list[Trial]) -> Table:
-    ran = sorted(
-        (t for t in trials if t.status is not Status.SKIPPED), key=lambda t: (t.status != "ok", t.seconds or 1e9)
-    )
+def _methods(facts: Facts, trials: list[Trial]) -> Table:
+    ran = [t for t in trials if t.status is not Status.SKIPPED]
+    ran.sort(key=lambda t: (t.status is not Status.OK, t.seconds is None, t.seconds))
     columns: dict[str, list[Cell]] = {
         "method": [t.method for t in ran],
         "time": [duration(t.seconds) for t in ran],
@@ -80,143 +117,62 @@ def _methods(standings: Standings, facts: Facts, trials: list[Trial]) -> Table:
         columns["evaluations"] = [fixed(t.evaluations, "d") for t in ran]
     if facts.dtype == "float32":
         columns["solved in"] = [t.solved_in for t in ran]
-    columns |= {"status": [status_of(t) for t in ran], "note": [remark(t, 110) for t in ran]}
+    columns |= {"status": [status_of(t) for t in ran], "note": [remark(t, facts, 110) for t in ran]}
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
-def _recommendation(standings: Standings, facts: Facts, digits: float | None) -> list[str | Code]:
+def remedies(trials: Iterable[Trial]) -> list[str]:
+    return [
+        f"`{t.remedy}` mends {_names([t])}: tried on these data, it gets {shown(tenths(t.remedy_digits))} digits."
+        for t in trials
+        if t.remedy
+    ]
+
+
+def _recommendation(standings: Standings, facts: Facts, digits: float | None) -> Iterator[str | Code]:
     if not facts.determined:
-        return ["The data do not determine even one digit of the answer, so no method is blamed or recommended."]
+        yield "Not one digit of the answer survives rounding, so nothing is blamed or recommended."
+        return
     wanted = wanted_digits(facts, digits)
     goal = f"{shown(tenths(wanted)).removesuffix('.0')} digits"
-    if not (best := standings.reaching(facts, digits)):
-        return [f"None of these methods reaches {goal}."]
-    parts: list[str | Code] = []
-    library = standings.reaching(facts, digits, standard=True)
-    rankings = {f"Fastest to {goal}": best}
+    best, library = standings.reaching(facts, digits), standings.reaching(facts, digits, standard=True)
+    if best:
+        yield from _winner(f"Fastest to {goal}", best, facts)
     if library and library[0] is not best[0]:
-        rankings["Fastest in the standard libraries"] = library
-    for label, (first, *rest) in rankings.items():
-        ties = [t.method for t in rest if tied(first, t)]
-        tie = f", tied with {listing(ties)}" if ties else ""
-        parts += [f"{label}: `{first.method}`, in {shown(duration(first.seconds))}{tie}.", Code(_call(first, facts))]
-    if not library and any(t.standard for t in standings.on[facts.name]):
-        parts.append(f"No method from a standard library reaches {goal}.")
-    if wanted > facts.data_digits:
-        parts.append("That is more digits than the data determine: the rest only describe how the data were rounded.")
-    return parts
+        yield from _winner("Fastest in the standard libraries", library, facts)
+    if not library:
+        yield from _nobody(standings, facts, goal, standard=bool(best))
+    if lucky := [t for t in standings.lucky(facts, digits) if not best or (t.seconds or 0) < (best[0].seconds or 0)]:
+        yield f"{_names(lucky)} got there too, but by luck: theory does not promise {goal} on this problem."
+    if best and wanted > facts.surviving_digits:
+        yield "That is more digits than survive rounding: the rest only describe how the data were rounded."
+
+
+def _winner(label: str, ranking: list[Trial], facts: Facts) -> Iterator[str | Code]:
+    first, *rest = ranking
+    ties = [t for t in rest if tied(first, t)]
+    tie = f", tied with {_names(ties)}" if ties else ""
+    yield f"{label}: {_names([first])}, in {shown(duration(first.seconds))}{tie}."
+    yield Code(_call(first, facts))
+    if unclear := [t for t in rest if blurred(first, t)]:
+        yield f"The machine was busy: noise hides whether that beats {_names(unclear)}. Run it again when it is quiet."
+
+
+def _nobody(standings: Standings, facts: Facts, goal: str, standard: bool) -> Iterator[str]:
+    """Speak only of the methods that ran to their end, and name those that did not."""
+    ended = [t for t in standings.tried([facts]) if t.status is not Status.TIMEOUT and (t.standard or not standard)]
+    if ended:
+        which = "standard library calls" if standard else "methods"
+        yield f"Of the {which} that ran ({_names(ended)}), none safely reaches {goal}."
+    if cut_off := standings.cut_off(facts, standard):
+        yield f"{_names(cut_off)} ran out of time, and might get there with a longer --timeout."
+    if absent := standings.not_installed(facts):
+        yield f"{_names(absent)} did not run, and might get there once installed."
 
 
 def _call(trial: Trial, facts: Facts) -> str:
     if trial.call:
         return trial.call
-    if trial.family == "your own":
+    if trial.family == Family.USER:
         return f"{trial.method.replace(':', '.')}(X, y)"
     return f"comparelsq.solve({trial.method!r}, {'problem' if facts.model else 'X, y'}).coef"
-
-
-def fastest_table(standings: Standings, problems: list[Facts], levels: tuple[float, ...]) -> Table:
-    def cell(facts: Facts, digits: float, standard: bool) -> str:
-        best = standings.reaching(facts, digits, standard)
-        return (
-            f"{' = '.join(t.method for t in best if tied(best[0], t))} ({shown(duration(best[0].seconds))})"
-            if best
-            else "none"
-        )
-
-    headers = [f"{d:g} digits{', library' * standard}" for d in levels for standard in (False, True)]
-    rows = [
-        [f.name, power(f.condition), tenths(f.data_digits), *(cell(f, d, s) for d in levels for s in (False, True))]
-        for f in problems
-    ]
-    return Table(["problem", "condition", "data digits", *headers], rows, "The fastest method on every problem")
-
-
-def silently_wrong_table(standings: Standings) -> Table | None:
-    rows: list[list[Cell]] = []
-    for method, trials in grouped(
-        standings.tried(f for f in standings.problems if f.determined), lambda t: t.method
-    ).items():
-        if wrong := [t for t in trials if t.silently_wrong]:
-            causes = Counter(t.why.split(" to rank")[0] for t in wrong if t.why)
-            where = grouped(wrong, lambda t: standings.facts[t.problem].in_condition_sweep)
-            places = [t.problem for t in where.get(False, [])]
-            if True in where:
-                lowest = min(standings.facts[t.problem].condition for t in where[True])
-                places.insert(0, f"randsvd, first at condition {figures(lowest)}")
-            count = Number(f"{len(wrong)} of {len(trials)}", len(wrong) / len(trials))
-            rows.append([method, count, "; ".join(causes), "; ".join(places)])
-    rows.sort(key=lambda row: row[1][1], reverse=True)
-    return Table(["method", "silently wrong on", "why", "where"], rows) if rows else None
-
-
-def seeds_table(standings: Standings) -> Table | None:
-    """The spread over problems that differ only in their seed."""
-
-    def unseeded(trial: Trial) -> tuple[str, str]:
-        facts = standings.facts[trial.problem]
-        return repr([facts.generator, {**facts.settings, "seed": 0}]), trial.method
-
-    rows: list[list[Cell]] = []
-    for trials in grouped(standings.tried(f for f in standings.problems if f.seed is not None), unseeded).values():
-        if len(trials) > 1:
-            digits, times = sorted(map(standings.digits, trials)), sorted(t.seconds for t in trials if t.seconds)
-            ends = [tenths(d) for d in (digits[0], statistics.median(digits), digits[-1])]
-            span = " to ".join(shown(duration(t)) for t in times[:1] + times[-1:])
-            rows.append([trials[0].problem, trials[0].method, fixed(len(trials), "d"), *ends, span])
-    return Table(["problem", "method", "seeds", "fewest digits", "median", "most", "time"], rows) if rows else None
-
-
-def nist_section(standings: Standings) -> Section | None:
-    section = Section(
-        "NIST's certified values",
-        [
-            "certified_digits: the digits of the worst coefficient that agree with NIST. The certified values solve "
-            "the decimal text; `limit` is what rounding the data to float64 leaves an exact solver. "
-            "A star marks a method that did not claim success."
-        ],
-    )
-
-    def cell(trial: Trial | None) -> Cell:
-        if trial is None or trial.certified_digits is None:
-            return "-" if trial is None or trial.status is Status.SKIPPED else str(trial.status)
-        return Number(shown(tenths(trial.certified_digits)) + "*" * (trial.status != "ok"), trial.certified_digits)
-
-    for problems in (standings.linear, standings.nonlinear):
-        sets = [facts for facts in problems if facts.certified]
-        if methods := list(dict.fromkeys(t.method for t in standings.tried(sets))):
-            grid: list[list[Cell]] = [["limit", *(tenths(f.certified_ceiling) for f in sets)]]
-            grid += [[m, *(cell(standings.cell.get((f.name, m))) for f in sets)] for m in methods]
-            names = [facts.name for facts in sets]
-            if len(sets) > len(methods):  # the longer side runs down the page
-                heads, *body = zip(*grid, strict=True)
-                section.parts.append(
-                    Table(["set", *map(shown, heads)], [[n, *row] for n, row in zip(names, body, strict=True)])
-                )
-            else:
-                section.parts.append(Table(["method", *names], grid))
-    return section if len(section.parts) > 1 else None
-
-
-def trials_table(standings: Standings) -> Table:
-    headers = [
-        "problem",
-        "method",
-        "status",
-        "time",
-        "± IQR",
-        "digits",
-        "worst",
-        "fit",
-        "backward error",
-        "steps",
-        "note",
-    ]
-    rows = [
-        [
-            t.problem, t.method, status_of(t), duration(t.seconds), duration(t.spread), tenths(t.digits),
-            tenths(t.worst_digits), tenths(t.fit_digits), power(t.backward_error), fixed(t.steps, "d"), remark(t, 90),
-        ]
-        for t in standings.results.trials
-    ]  # fmt: skip
-    return Table(headers, rows, f"All {counted(len(rows), 'trial')}" if len(rows) > 60 else "")

@@ -15,16 +15,18 @@ from hypothesis.errors import Flaky, NoSuchExample
 from ..core import Array, Family, InputError, Method, NotApplicable, Problem, Status, Theory
 from ..core.options import Count, NonNegative, read_value, require_known
 from ..core.text import figures
-from ..measure.trial import coefficients, load
-from ..methods import Choice, method
+from ..measure.trial import coefficients
+from ..methods import Choice, load, method
 from ..problems.linear import Condition
 from ..reference import exact
-from .properties import PROPERTIES, Declined, Subject
+from .properties import PROPERTIES, Declined, NoPromise, Subject
 from .strategies import problems, rank_deficient_problems, scaled_problems
 
 OPTIONAL = {"units": scaled_problems(), "minimum_norm": rank_deficient_problems()}
-Kind = Literal["stable", "normal", "iterative"]
-KINDS = {"stable": Theory.PSEUDOINVERSE, "normal": Theory.INVERSE, "iterative": Theory.ITERATIVE}
+Kind = Literal["stable", "forward", "normal", "iterative"]
+KINDS = {
+    "stable": Theory.STABLE, "forward": Theory.PSEUDOINVERSE, "normal": Theory.INVERSE, "iterative": Theory.ITERATIVE,
+}  # fmt: skip
 SHAPES: dict[str, dict[str, Any]] = {"lu": {"square": True}, "closed_form": {"intercept": True, "max_cols": 3}}
 
 
@@ -105,8 +107,9 @@ def examine(
 ) -> list[Finding]:
     """Which properties hold, and up to what condition number.
 
-    kind: the bound to meet; "stable" is within 2 digits of min(data_digits, 14), "normal" allows κ²u, and
-    "iterative" allows κ² × `tolerance`. require: "units" and "minimum_norm" are reported in any case, and
+    kind: the bound to meet; "forward" is within 2 digits of min(data_digits, 14), "stable" adds a backward error
+    of at most 100u, "normal" allows κ²u, and "iterative" allows κ² × `tolerance`.
+    require: "units" and "minimum_norm" are reported in any case, and
     required if named. examples: for each property and each factor of 100 in the condition.
     """
     chosen, theory = method(solver), KINDS[read_value("kind", kind, Kind)]
@@ -117,7 +120,7 @@ def examine(
     max_rows, examples = read_value("max_rows", max_rows, Count), read_value("examples", examples, Count)
     tolerance = read_value("tolerance", tolerance, NonNegative)
     if theory is Theory.ITERATIVE:
-        tolerance = tolerance or chosen.options.get("tolerance") or chosen.tolerance
+        tolerance = tolerance or chosen.stops_at
         if not tolerance:
             raise InputError("an iterative solver is checked against its stopping tolerance: give `tolerance`")
     subject = Subject(runner(chosen), theory, tolerance)
@@ -130,6 +133,8 @@ def examine(
     findings: list[Finding] = []
     with suppress(Hung):
         for name in PROPERTIES:
+            if name == "backward_stability" and theory is not Theory.STABLE:
+                continue
             findings.append(finding := Finding(name, name not in OPTIONAL or name in require))
             if name in OPTIONAL:
                 answered = bool(_search(finding, subject, OPTIONAL[name], examples, chosen)[0])
@@ -171,7 +176,7 @@ def _search(
         try:
             PROPERTIES[finding.name](subject, problem)
             tested.append(problem)
-        except Declined:
+        except (Declined, NoPromise):
             declined = True
         except (AssertionError, Hung) as error:
             smallest = problem, str(error)  # hypothesis tries its final example last
@@ -200,10 +205,12 @@ def _search(
 
 def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, chosen: Method) -> str:
     rows = "".join(f"    {row},\n" for row in problem.X.tolist())
-    source = getattr(chosen.solve, "source", chosen.name)
+    source = getattr(chosen.run, "source", chosen.name)
     solver = repr(source) if isinstance(source, str) else chosen.name.replace("lambda", "your_solver")
     kind = next(kind for kind, theory in KINDS.items() if theory is subject.theory)
-    options = f", kind={kind!r}" * (kind != "stable") + f", tolerance={subject.tolerance!r}" * bool(subject.tolerance)
+    options = "" if kind == "stable" else f", kind={kind!r}"
+    if subject.tolerance:
+        options += f", tolerance={subject.tolerance!r}"
     return (
         f"import numpy as np\nimport comparelsq as cl\n\nX = np.array([\n{rows}])\ny = np.array({problem.y.tolist()})\n"
         f"# exact: {solution.tolist()}\n"
@@ -214,5 +221,9 @@ def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, cho
 def replay(solver: Choice, name: str, X: Any, y: Any, *, kind: Kind = "stable", tolerance: float = 0) -> None:
     """Test one property on one problem, as a counterexample does."""
     require_known(name, PROPERTIES, "property")
-    with suppress(Declined):
-        PROPERTIES[name](Subject(in_process(method(solver)), KINDS[kind], tolerance), Problem(np.asarray(X), y))
+    subject = Subject(in_process(method(solver)), KINDS[read_value("kind", kind, Kind)], tolerance)
+    try:
+        with suppress(NoPromise):
+            PROPERTIES[name](subject, Problem(X, y))
+    except Declined as reason:
+        raise AssertionError(f"it gave no answer: {reason}") from None

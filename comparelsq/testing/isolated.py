@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, Family, Method, Problem, Status
+from ..core import Array, Cause, Isolation, Method, Problem, Status
 from ..core.options import Positive, read_value
 from ..measure.remote import load_in, store, trial_in
+from ..measure.trial import blank_trial
 from ..measure.worker import Worker
 from ..methods import Choice
 from .checking import Finding, Hung, examine, in_process
+from .properties import OverwroteInput
 
 
 def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Finding]:
@@ -18,7 +20,7 @@ def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Fin
     timeout = read_value("timeout", timeout, Positive)
 
     def runner(chosen: Method) -> Callable[[Problem], Array]:
-        if chosen.family is not Family.USER:
+        if chosen.isolation is Isolation.SHARED_WORKER:
             return in_process(chosen)
         load_in(worker, chosen)
 
@@ -26,8 +28,10 @@ def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Fin
             nonlocal calls
             calls += 1
             path = store(problem, worker.folder / str(calls))
-            trial = trial_in(worker, path, problem, chosen, timeout, timed=False)
+            trial = trial_in(worker, path, blank_trial(problem, chosen), chosen, timeout, timed=False)
             path.unlink()
+            if trial.cause is Cause.OVERWROTE_INPUT:
+                raise OverwroteInput
             if trial.status is not Status.OK:
                 raise (AssertionError if trial.status is Status.FAILED else Hung)(trial.message)
             return np.array(trial.coef)
@@ -37,4 +41,4 @@ def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Fin
     try:
         return examine(solver, runner=runner, **options)
     finally:
-        worker.stop()
+        worker.close()

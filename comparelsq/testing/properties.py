@@ -6,17 +6,29 @@ A property takes a solver and a problem, and raises AssertionError if it fails t
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from ..core import Array, Problem, Theory, norm
-from ..reference import Exact, exact
+from ..core import Array, Cause, Problem, Theory, norm
+from ..reference import Exact
+from ..reference.errors import relative_error
+from ..reference.linear import backward_error
 from ..reference.sensitivity import digits_of, wedin
-from ..scoring import relative_error
+from ..reference.solving import exact_of
 
 
 class Declined(Exception):
     """The solver said that it has no answer. That is honest, so no bound applies."""
+
+
+class NoPromise(Exception):
+    """The solver's theory promises nothing on this problem, so it was not asked."""
+
+
+class OverwroteInput(AssertionError):
+    def __init__(self) -> None:
+        super().__init__(Cause.OVERWROTE_INPUT.words)
 
 
 @dataclass(frozen=True)
@@ -46,15 +58,13 @@ def error_bound(subject: Subject, reference: Exact) -> float:
     if subject.theory is Theory.EXACT:
         return 0
     condition, size = reference.condition, reference.size * norm(reference.scaled(reference.coef))
-    growth = wedin(condition, reference.relative_residual, size)
-    if subject.theory not in (Theory.STABLE, Theory.PSEUDOINVERSE):
-        growth += condition**2 - condition
+    growth = subject.theory.growth(condition, wedin(condition, reference.relative_residual, size))
     return max(_perturbation(subject, reference) * growth, 1e-12)
 
 
 def _solve(subject: Subject, problem: Problem, bound: float) -> Array:
     if bound >= 1:
-        raise Declined("its theory promises nothing here")
+        raise NoPromise
     return subject.solve(replace(problem, X=problem.X.copy(), y=problem.y.copy()))
 
 
@@ -65,14 +75,14 @@ def _require(error: float, bound: float, what: str) -> None:
 
 def accuracy(subject: Subject, problem: Problem) -> None:
     """Agrees with the exact solution."""
-    reference = exact(problem.X, problem.y)
+    reference = exact_of(problem)
     bound = error_bound(subject, reference)
     _require(relative_error(reference, _solve(subject, problem, bound)), bound, "matches the exact solution")
 
 
 def orthogonality(subject: Subject, problem: Problem) -> None:
     """Leaves a residual orthogonal to the columns."""
-    reference = exact(problem.X, problem.y)
+    reference = exact_of(problem)
     b = _solve(subject, problem, error_bound(subject, reference))
     # A product with an explicit inverse is only forward stable, which costs its condition here.
     loss = reference.condition ** {Theory.PSEUDOINVERSE: 1, Theory.INVERSE: 2}.get(subject.theory, 0)
@@ -81,9 +91,22 @@ def orthogonality(subject: Subject, problem: Problem) -> None:
     _require(norm(reference.moments(b, with_y=True)[0]) / scale, bound, "Xᵀr vanishes")
 
 
+def backward_stability(subject: Subject, problem: Problem) -> None:
+    """Solves a nearby problem exactly. A method can be as accurate as QR without this."""
+    if subject.theory not in (Theory.STABLE, Theory.EXACT):
+        raise NoPromise
+    reference = exact_of(problem)
+    bound = _perturbation(subject, reference)
+    error = backward_error(reference, _solve(subject, problem, bound))
+    if not error <= bound:
+        raise AssertionError(
+            f"the backward error is {error / reference.u:.0f}u, where {bound / reference.u:.0f}u is due"
+        )
+
+
 def _invariant(subject: Subject, problem: Problem, changed: Problem, undo: Callable[[Array], Array]) -> None:
     """Each answer is within the bound of the same solution, so they are within twice that of each other."""
-    reference = exact(problem.X, problem.y)
+    reference = exact_of(problem)
     bound = error_bound(subject, reference)
     difference = _solve(subject, problem, bound) - undo(_solve(subject, changed, bound))
     size = norm(reference.scaled(reference.coef))
@@ -93,31 +116,33 @@ def _invariant(subject: Subject, problem: Problem, changed: Problem, undo: Calla
 def row_order(subject: Subject, problem: Problem) -> None:
     """Does not depend on the order of the rows."""
     order = np.roll(np.random.default_rng(0).permutation(len(problem.y)), 1)
-    _invariant(subject, problem, Problem(problem.X[order], problem.y[order]), lambda b: b)
+    _invariant(subject, problem, problem.rows(order), lambda b: b)
 
 
 def column_order(subject: Subject, problem: Problem) -> None:
     """Permutes its answer as the columns are permuted."""
-    _invariant(subject, problem, Problem(np.roll(problem.X, 1, axis=1), problem.y), lambda b: np.roll(b, -1))
+    rolled = np.roll(range(problem.shape[1]), 1).tolist()
+    _invariant(subject, problem, problem.columns(rolled), lambda b: np.roll(b, -1))
 
 
 def scaling(subject: Subject, problem: Problem) -> None:
     """Scales its answer as y is scaled."""
     for factor in (-(2.0**40), 2.0**-40):
-        _invariant(subject, problem, Problem(problem.X, problem.y * factor), lambda b, f=factor: b / f)  # type: ignore[misc]
+        _invariant(subject, problem, replace(problem, y=problem.y * factor), partial(np.multiply, 1 / factor))
 
 
 def input_unchanged(subject: Subject, problem: Problem) -> None:
     """Leaves X and y as they were, in either memory order."""
     for X in np.array(problem.X, order="C"), np.array(problem.X, order="F"):
-        copy = Problem(X, problem.y.copy())
+        copy = replace(problem, X=X, y=problem.y.copy())
         try:
             subject.solve(copy)
-        except (AssertionError, Declined) as error:
-            if "overwrote" in str(error):
-                raise
+        except OverwroteInput:
+            raise
+        except (AssertionError, Declined):
+            pass  # the other properties speak of that
         if not (np.array_equal(copy.X, problem.X) and np.array_equal(copy.y, problem.y)):
-            raise AssertionError("overwrote its input")
+            raise OverwroteInput
 
 
 def units(subject: Subject, problem: Problem) -> None:
@@ -132,5 +157,8 @@ def minimum_norm(subject: Subject, problem: Problem) -> None:
 
 PROPERTIES = {
     prop.__name__: prop
-    for prop in (accuracy, orthogonality, row_order, column_order, scaling, input_unchanged, units, minimum_norm)
-}
+    for prop in (
+        accuracy, backward_stability, orthogonality, row_order, column_order, scaling, input_unchanged, units,
+        minimum_norm,
+    )
+}  # fmt: skip

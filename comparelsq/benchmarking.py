@@ -1,0 +1,154 @@
+"""All that benchmarks/ uses beyond the public names.
+
+asv runs today's benchmarks against the package of older commits, so nothing here may be renamed or removed.
+"""
+
+import json
+import os
+import pickle
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from .core import AnyProblem, Isolation, Method, Trial
+from .core.text import figures
+from .measure.asv import cell_file, trials_folder
+from .measure.environment import PACKAGE, digest, environment
+from .measure.journal import methods_of
+from .measure.loop import Job, measure
+from .measure.results import Results
+from .measure.session import Session
+from .measure.timer import FEWEST_SAMPLES, MOST_SAMPLES, TIMING_SECONDS, is_slow
+from .measure.trial import attempt, default_timeout, warm_up
+from .methods import METHODS, choose, load, method
+from .problems import generate
+from .problems.curves import CURVES
+from .problems.suites import suite
+from .readers.nist import read_folder as nist_problems
+from .reference import Reference, reference_for
+from .reference.errors import worst_digits
+from .report.document import duration, shown
+
+__all__ = ["VERSION", "Block", "Timing", "blocks", "call_of", "figures", "nist_problems", "time_text", "worst_digits"]
+
+T = TypeVar("T")
+# A changed problem or measure of error makes old results incomparable; a changed method does not.
+VERSION = digest(PACKAGE / name for name in ("problems/linear.py", "problems/curves.py", "reference/errors.py"))
+
+
+class Timing(NamedTuple):
+    call: Callable[[], Any]
+    warmup_time: float
+    repeat: tuple[int, int, float]  # as asv takes it: the fewest and most samples, and the seconds for them
+
+
+@dataclass(frozen=True)
+class Block:
+    """Every method on every problem. It keeps its work in the current folder, for the other cells of a run."""
+
+    name: str
+    problems: list[str]
+    methods: dict[str, Method]
+    sweep: bool
+    saved_in: Path | None  # the folder for whole trials, if asv saves its results
+
+    def digits(self, problem: str, method_name: str) -> float:
+        """Those that the verdict uses; 0 without an answer."""
+        results = self._results(problem, method_name)
+        return getattr(results.trials[0], results.problems[problem].judged_by) or 0.0
+
+    def timing(self, problem: str, method_name: str) -> Timing | None:
+        """None if there is no answer to time."""
+        [trial], chosen = self._results(problem, method_name).trials, self.methods[method_name]
+        if trial.coef is None or trial.seconds is None:
+            return None
+        warm_up(_problem(problem), chosen)
+        call = chosen.ready(_problem(problem))
+        if is_slow(trial.status, trial.seconds):
+            return Timing(call, 0, (1, 1, 0))
+        return Timing(call, 0.002, (FEWEST_SAMPLES, MOST_SAMPLES, TIMING_SECONDS + trial.seconds))
+
+    def _results(self, problem: str, method_name: str) -> Results:
+        return _once(f"{problem} {method_name}", partial(self._measure, problem, method_name))
+
+    def _measure(self, problem: str, method_name: str) -> Results:
+        results = Results(_environment())
+
+        def save(_: Results) -> None:
+            if self.saved_in:  # the facts come first and alone, so they outlast a crash
+                name = cell_file(problem, method_name if results.trials else "")
+                (self.saved_in / name).write_text(json.dumps(results.to_json()))
+
+        job = Job(problem, partial(_problem, problem), [self.methods[method_name]], self.sweep)
+        measure([job], _InThisProcess, results, save=save)
+        return results
+
+
+def blocks(suite_name: str, added_methods: str, results_dir: Path, machine: str) -> list[Block]:
+    """The suite, with everything loaded that asv's fork server can then share among all cells."""
+    extra = choose(added_methods) if added_methods else []
+    _environment()
+    for one in METHODS.values():
+        load(one)
+    for name in CURVES:
+        METHODS["newton"].prepare(generate(name))
+    saved_in = None
+    if commit := os.environ.get("ASV_COMMIT"):
+        saved_in = trials_folder(results_dir, machine, commit, os.environ["ASV_ENV_NAME"])
+        saved_in.mkdir(parents=True, exist_ok=True)
+    return [
+        Block(one.name, list(one.problems), {m.name: m for m in methods_of(one, extra)}, one.sweep, saved_in)
+        for one in suite(suite_name)
+    ]
+
+
+def call_of(method_name: str, problem: AnyProblem) -> Callable[[], Any]:
+    """The timed step of a method, ready to call."""
+    return method(method_name).ready(problem)
+
+
+def time_text(seconds: float) -> str:
+    return shown(duration(seconds))
+
+
+class _InThisProcess:
+    """asv gives each cell a process, and takes the times itself."""
+
+    def __init__(self, problem: AnyProblem, _: Sequence[Method]) -> None:
+        self.problem = problem
+
+    def reference(self, waited: Callable[[float], None]) -> Reference:
+        return _once(f"reference of {self.problem.name}", partial(reference_for, self.problem))
+
+    def attempt(self, method: Method, timed: bool = True) -> Trial:
+        if method.isolation is Isolation.SHARED_WORKER:
+            return attempt(self.problem, method, default_timeout(self.problem, method), timed=False)
+        with Session([method]) as session:  # if it hangs or crashes, that must be a row and not asv's failure
+            posed = session.pose(self.problem, [method])
+            try:
+                return posed.attempt(method)
+            finally:
+                posed.close()
+
+    def close(self) -> None:
+        pass
+
+
+_environment = cache(environment)
+
+
+@cache
+def _problem(name: str) -> AnyProblem:
+    return _once(name, lambda: replace(generate(name), name=name))
+
+
+def _once(key: str, make: Callable[[], T]) -> T:
+    path = Path(uuid.uuid5(uuid.NAMESPACE_OID, key).hex)
+    if not path.exists():
+        path.write_bytes(pickle.dumps(made := make(), protocol=5))
+        return made
+    with path.open("rb") as file:
+        return pickle.load(file)

@@ -1,0 +1,86 @@
+"""Measure a whole suite, saving each trial as it comes so that an interrupted run can carry on."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+import filelock
+
+from ..core import InputError, Method
+from ..methods import defaults, method
+from ..problems import generate
+from ..problems.named import features_of
+from ..problems.suites import Block
+from .environment import PACKAGE, digest
+from .loop import Job, Progress, measure
+from .results import Results
+from .session import Session
+
+JOURNAL, LOCK = ".comparelsq-progress.jsonl", ".comparelsq-lock"
+
+
+def methods_of(block: Block, extra: Sequence[Method] = ()) -> list[Method]:
+    features = features_of(block.problems[0])
+    own = defaults(features) if block.methods is None else map(method, block.methods)
+    joining = [] if block.sweep else [one for one in extra if one.handles(features)]
+    return list({one.name: one for one in [*own, *joining]}.values())
+
+
+@contextmanager
+def journal_in(folder: Path) -> Iterator[Path]:
+    """The folder's journal, for this run alone. It is removed once the run has ended well."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise InputError(f"another run is writing to {folder}: wait for it, or give another --out") from None
+    with held:
+        yield folder / JOURNAL
+        (folder / JOURNAL).unlink()
+    (folder / LOCK).unlink(missing_ok=True)
+
+
+def measure_suite(
+    blocks: Sequence[Block],
+    extra: Sequence[Method],
+    journal: Path,
+    progress: Progress | None = None,
+    timeout: float | None = None,
+    threads: int = 1,
+    reference_timeout: float | None = None,
+) -> Results:
+    jobs = [
+        Job(name, partial(generate, name), methods_of(block, extra), block.sweep)
+        for block in blocks
+        for name in block.problems
+    ]
+    distinct = {one.name: one for job in jobs for one in job.methods}
+    with Session(list(distinct.values()), timeout, threads, reference_timeout) as session:
+        results = Results(session.environment())
+        stamp = [digest(PACKAGE.rglob("*.py")), results.environment, blocks, timeout, list(distinct), session.sources]
+        _resume(results, journal, hashlib.sha256(repr(stamp).encode()).hexdigest())
+        with journal.open("a") as file:
+
+            def save(addition: Results) -> None:
+                print("\n" + json.dumps(addition.to_json()), end="", file=file, flush=True)
+
+            measure(jobs, session.pose, results, progress, save)
+    return results
+
+
+def _resume(results: Results, journal: Path, fingerprint: str) -> None:
+    """Take up the journal's trials, if the same code and libraries made them; else start it afresh."""
+    first, *lines = journal.read_text().split("\n") if journal.exists() else [""]
+    if first != fingerprint:
+        journal.write_text(fingerprint)
+        return
+    saved = results.to_json()
+    for line in lines:
+        with suppress(ValueError):  # a line that a kill cut short
+            addition = json.loads(line)
+            saved["problems"] += addition["problems"]
+            saved["trials"] += addition["trials"]
+    results.extend(Results.from_json(saved))

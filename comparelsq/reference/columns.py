@@ -1,0 +1,50 @@
+"""What a matrix's columns are to each other, read from their numbers: dummies, and powers of one another."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core import Array
+
+STORED_ERROR = 1e-5  # relative: a power saved with six digits is still that power
+HIGHEST_POWER = 30
+
+
+class Power(NamedTuple):
+    base: int
+    exponent: int
+
+
+def finest_dummies(X: Array, groups: list[list[int]]) -> set[int]:
+    """Of these groups' columns, the 0/1 ones that do not take in another's rows, as a sex takes in its persons'."""
+    finest = set()
+    for group in groups:
+        dummies = np.array([j for j in group if X[:, j].any() and np.isin(X[:, j], (0, 1)).all()], int)
+        shared_rows = X[:, dummies].T @ X[:, dummies]
+        counts = shared_rows.diagonal()
+        takes_in = (shared_rows == counts) & (counts < counts[:, None])
+        finest |= set(dummies[~takes_in.any(1)].tolist())
+    return finest
+
+
+def powers_among(X: Array) -> dict[int, Power]:
+    """The columns that are whole powers of another, where every lower power is there too.
+
+    With one missing, centring the base would change the model.
+    """
+    found: dict[int, Power] = {}
+    # A base's most telling row is that of its largest entry or, if that is near 1, of its smallest.
+    for base in range(X.shape[1]):
+        logs = np.abs(np.log(np.abs(X[:, base])))
+        row = np.where(np.isfinite(logs), logs, 0).argmax()
+        exponents = np.log(np.abs(X[row])) / np.log(abs(X[row, base]))
+        if base in found or not np.isclose(exponents, 2, rtol=1e-2).any():
+            continue
+        for exponent in range(2, HIGHEST_POWER + 1):
+            candidates = np.flatnonzero(np.isclose(X[row], X[row, base] ** exponent, rtol=STORED_ERROR, atol=0))
+            power = X[:, base] ** exponent if len(candidates) else 0
+            matches = [int(j) for j in candidates if np.allclose(X[:, j], power, rtol=STORED_ERROR, atol=0)]
+            if not matches:
+                break
+            found[matches[0]] = Power(base, exponent)
+    return found

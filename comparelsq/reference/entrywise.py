@@ -1,0 +1,65 @@
+"""`entry_digits`: what survives one rounding of each entry (Higham, Accuracy and Stability, chapter 20)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from ..core import Array, Problem, column_norms, norm
+from ..core.rows import cache_rows
+from ..core.uneven import row_sizes, typical_sizes
+from .sensitivity import digits_of
+from .solution import Exact
+
+PLAIN_CONDITION = 1e7  # products in floats add (κu)² to the bound, which is under u up to here
+
+
+class Factored(NamedTuple):
+    """X⁺ = D⁻¹WQᵀ, and the residual over ‖y‖."""
+
+    Q: Array
+    W: Array
+    residual: Array
+
+
+def entry_digits(problem: Problem, exact: Exact) -> float:
+    """Of u‖D(|X⁺|(|y| + |X||β|) + |(XᵀX)⁻¹||X|ᵀ|r|)‖/‖Dβ‖.
+
+    That needs independent columns and β ≠ 0. Without them it is `data_digits`.
+    """
+    z = exact.scaled(exact.coef)
+    if not (exact.full_rank and 0 < norm(z) < np.inf):
+        return exact.data_digits
+    A, y = problem.X / column_norms(problem.X), problem.y.astype(np.float64) / problem.y_norm
+    if exact.condition < PLAIN_CONDITION:
+        factored = Factored(A @ exact.inverse_factor, exact.inverse_factor, y - A @ z)
+    elif not (factored := _row_stable(A, y, exact)):  # type: ignore[assignment]
+        return exact.data_digits
+    Q, W, residual = factored
+    direct, leverage, height = np.zeros(len(z)), np.zeros(len(z)), cache_rows(len(z))
+    for rows in (slice(first, first + height) for first in range(0, len(y), height)):
+        sizes = np.abs(A[rows])
+        direct += np.abs(W @ Q[rows].T) @ (np.abs(y[rows]) + sizes @ np.abs(z))
+        leverage += np.abs(residual[rows]) @ sizes
+    return digits_of(exact.u * norm(direct + np.abs(W @ W.T) @ leverage) / norm(z))
+
+
+def _row_stable(A: Array, y: Array, exact: Exact) -> Factored | None:
+    """By QR with sorted rows and pivoted columns, which errs in each row only in proportion to that row.
+
+    None where it misses the known smallest singular value: the trouble then is not the rows' sizes.
+    """
+    units = typical_sizes(A)
+    heaviest_first = np.argsort(-row_sizes(A / units))
+    sorted_Q, R, order = linalg.qr(
+        A[heaviest_first] / units, mode="economic", pivoting=True, overwrite_a=True, check_finite=False
+    )
+    inverse, singular = linalg.lapack.dtrtri(R)
+    Q, W = np.empty_like(sorted_Q), np.empty_like(R)
+    Q[heaviest_first], W[order] = sorted_Q, inverse / units[order, None]
+    if singular or not 0.5 < norm(W.ravel()) / norm(exact.inverse_factor.ravel()) < 2:
+        return None
+    residual = y
+    for _ in range(3):  # each projection leaves a factor u of the last one's error in the heavy rows
+        residual = residual - Q @ (residual @ Q)
+    return Factored(Q, W, residual)

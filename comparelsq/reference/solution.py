@@ -1,0 +1,220 @@
+"""The exact solution, and what its exact Gram matrix tells of the problem."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy import linalg
+
+from ..core import Array, norm
+from ..core.arrays import U
+from .definite import Whitened, balance
+from .integers import bit_lengths, from_floats, nearest, product, root, to_floats
+from .rank import echelons, linked_columns
+from .rounding import Ratio
+from .sensitivity import digits_of, involved, wedin
+
+ROUNDING_CONDITION = 1e15  # past this, float64 columns are dependent but for rounding
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntegerData:
+    """[X y] = Z · 2^exponents, for integers Z."""
+
+    exponents: Array
+    factors: tuple[Array, ...]  # whose product is ZᵀZ: itself or, for a wide X, Zᵀ and Z
+    squares: Array  # its diagonal
+
+    @property
+    def y_power(self) -> int:
+        return int(self.exponents[-1])
+
+    @property
+    def powers(self) -> Array:
+        """Of two, from the coefficients of Z's columns to those of X's."""
+        return self.exponents[-1] - self.exponents[:-1]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Exact:
+    """The exact solution β, rounded once, and what is known of the problem.
+
+    Throughout, D is the diagonal of column norms and A = XD⁻¹.
+    """
+
+    coef: Array
+    rank: int
+    data: IntegerData
+    rss_ratio: Ratio  # the residual sum of squares in Z's units
+    pivots: list[int] = field(default_factory=list)  # independent columns, for a tall X
+    system: Whitened | None = None  # their Gram matrix
+    groups: list[list[int]] | None = None  # None until `dependent` finds them, for a wide X
+    u: float = U
+
+    def __repr__(self) -> str:
+        return (
+            f"Exact(coef={self.coef!r}, rank={self.rank}, rss={self.rss:.6g}, "
+            f"condition={self.condition:.3g}, data_digits={self.data_digits:.1f})"
+        )
+
+    @property
+    def rss(self) -> float:
+        return nearest(self.rss_ratio.numerator, 2 * self.data.y_power, self.rss_ratio.denominator)
+
+    @cached_property
+    def _norms(self) -> tuple[Array, Array]:
+        """The norms of the columns of [X y], as fractions and exponents: they may overflow as floats."""
+        halves = bit_lengths(self.data.squares) // 2
+        fractions = np.sqrt(to_floats(self.data.squares, -2 * halves))
+        return np.where(fractions, fractions, 1), np.where(fractions, halves + self.data.exponents, 0)
+
+    def scaled(self, b: Array) -> Array:
+        """Db / ‖y‖: b free of every unit."""
+        fractions, powers = self._norms
+        with np.errstate(over="ignore"):
+            return np.ldexp(b, powers[:-1] - powers[-1]) * (fractions[:-1] / fractions[-1])
+
+    def moments(self, b: Array, with_y: bool) -> tuple[Array, float]:
+        """Aᵀv / ‖y‖ and ‖v‖ / ‖y‖ for v = Xb − y, or v = Xb, rounded only at the end."""
+        fractions, powers = self._norms
+        weights, exponent = from_floats(np.append(b, -float(with_y)), self.data.exponents)
+        products = reduce(lambda vector, matrix: matrix @ vector, reversed(self.data.factors), weights)
+        exponent -= int(powers[-1])
+        with np.errstate(over="ignore"):
+            gradient = to_floats(products, exponent + self.data.exponents - powers) / fractions
+        return gradient[:-1] / fractions[-1], root(int(weights @ products), exponent) / fractions[-1]
+
+    @property
+    def relative_residual(self) -> float:
+        """‖y − Xβ‖ / ‖y‖."""
+        return math.sqrt(
+            nearest(self.rss_ratio.numerator, 0, self.rss_ratio.denominator * (self.data.squares[-1] or 1))
+        )
+
+    @cached_property
+    def compressed(self) -> Array:
+        """[F f] with few rows: min ‖Fz − f‖ is the same problem as min ‖Az − y/‖y‖‖."""
+        fractions, powers = self._norms
+        if self.system is None:
+            return to_floats(self.data.factors[-1], self.data.exponents - powers) / fractions
+        rows = reduce(lambda M, step: product(step.T, M), self.system.steps, self.data.factors[0][self.pivots])
+        rows = to_floats(rows, self.data.exponents - powers - self.system.scales[:, None]) / fractions
+        return linalg.solve_triangular(self.system.R, rows, trans="T")
+
+    @property
+    def factor(self) -> Array:
+        """F, for which FᵀF = AᵀA."""
+        return self.compressed[:, :-1]
+
+    @cached_property
+    def svd(self) -> tuple[Array, Array]:
+        """A's singular values and right singular vectors (as rows), over the rank."""
+        if self.system and self.full_rank and self.condition < 1e3:  # several times faster, and accurate here
+            squares, columns = np.linalg.eigh(self.factor.T @ self.factor)
+            return np.sqrt(squares[::-1]), columns.T[::-1]
+        _, values, vectors = linalg.svd(self.factor, full_matrices=False)
+        return values[: self.rank], vectors[: self.rank]
+
+    @property
+    def full_rank(self) -> bool:
+        return self.rank == len(self.coef)
+
+    @cached_property
+    def size(self) -> float:
+        """‖A‖₂."""
+        if not self.full_rank:
+            return float(self.svd[0][0]) if self.rank else 0.0
+        fractions = self._norms[0][:-1]
+        cosines = balance(self.data.factors[0][:-1, :-1])[0] / np.outer(fractions, fractions)
+        return math.sqrt(np.linalg.eigvalsh(cosines)[-1])
+
+    @property
+    def inverse_factor(self) -> Array:
+        """W, for which WWᵀ = (AᵀA)⁻¹, at full rank. Its norm is accurate at any condition."""
+        assert self.system and self.full_rank
+        return self.system.inverse
+
+    @cached_property
+    def condition(self) -> float:
+        """κ(A), over the rank."""
+        if self.system and self.full_rank:
+            return max(self.size * _spectral_norm(self.inverse_factor), 1.0)
+        return _spread(self.svd[0])
+
+    @cached_property
+    def relative_norms(self) -> Array:
+        """D, up to a factor that makes its largest entry about 1."""
+        fractions, powers = (part[:-1] for part in self._norms)
+        used = self.data.squares[:-1] != 0
+        return np.ldexp(np.where(used, fractions, 0), powers - max(powers[used], default=0))
+
+    @cached_property
+    def unscaled_values(self) -> Array:
+        """X's singular values over the rank, up to a common factor."""
+        return linalg.svdvals(self.factor * self.relative_norms)[: self.rank]
+
+    @cached_property
+    def unscaled_condition(self) -> float:
+        """κ(X), over the rank."""
+        if not (self.system and self.full_rank):
+            return _spread(self.unscaled_values)
+        with np.errstate(all="ignore"):
+            inverse = self.inverse_factor / self.relative_norms[:, None]
+        return max(_spectral_norm(self.factor * self.relative_norms) * _spectral_norm(inverse), 1.0)
+
+    @cached_property
+    def data_digits(self) -> float:
+        """The digits that survive rounding the data, by Wedin's bound."""
+        if not self.data.squares[-1]:
+            return 16.0
+        size = self.size * norm(self.scaled(self.coef))
+        return digits_of(self.u * wedin(self.condition, self.relative_residual, size))
+
+    @cached_property
+    def dependent(self) -> list[list[int]]:
+        """Groups of columns that depend on each other exactly."""
+        if self.groups is not None:
+            return self.groups
+        Z = self.data.factors[-1][:, :-1]
+        echelon = next(one for one in echelons(Z) if len(one.pivots) == self.rank)
+        return linked_columns(echelon.pivots, echelon.rest, echelon.uses())
+
+    @cached_property
+    def estimable(self) -> Array:
+        """For each coefficient, whether every minimiser agrees on it."""
+        agreed = np.ones(len(self.coef), bool)
+        agreed[[j for group in self.dependent for j in group]] = False
+        return agreed
+
+    def rank_at(self, cutoff: float) -> int:
+        """What is left of the rank once X's singular values under `cutoff` of the largest are dropped."""
+        if self.unscaled_condition * cutoff <= 1:
+            return self.rank
+        return min(int((self.unscaled_values > cutoff * self.unscaled_values[0]).sum()), self.rank - 1)
+
+    @property
+    def numerical_rank(self) -> int:
+        """The rank once columns dependent but for rounding count as dependent."""
+        if self.condition <= ROUNDING_CONDITION:
+            return self.rank
+        return min(self.rank - 1, int((self.svd[0] * ROUNDING_CONDITION > self.size).sum()))
+
+    def weakest(self, count: int = 1) -> list[int]:
+        """The columns that make up the `count` smallest singular directions, beyond what noise explains."""
+        if not count:
+            return []
+        (values, vectors), kept = self.svd, self.rank - count
+        noise = (values[kept] + U) * np.linalg.norm(vectors[:kept].T / values[:kept], axis=1)
+        return involved(vectors[kept:], np.minimum(30 * noise, 1e-3))
+
+
+def _spectral_norm(M: Array) -> float:
+    if not np.isfinite(largest := np.abs(M).max()):
+        return math.inf
+    M = M / largest
+    return float(largest) * math.sqrt(np.linalg.eigvalsh(M.T @ M)[-1])
+
+
+def _spread(values: Array) -> float:
+    return 1.0 if not len(values) else float(values[0]) / float(values[-1]) if values[-1] else math.inf

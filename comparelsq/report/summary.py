@@ -1,0 +1,114 @@
+"""The tables that sum up many problems."""
+
+import statistics
+from collections import Counter
+
+from ..core import Facts, Status, Trial
+from ..core.text import counted, figures
+from .document import Cell, Number, Section, Table, duration, fixed, power, shown, tenths
+from .standings import Standings, grouped, tied
+from .verdict import remark, status_of
+
+
+def fastest_table(standings: Standings, problems: list[Facts], levels: tuple[float, ...]) -> Table:
+    def cell(facts: Facts, digits: float, standard: bool) -> str:
+        if not (best := standings.reaching(facts, digits, standard)):
+            return standings.nobody(facts, standard)
+        return f"{' = '.join(t.method for t in best if tied(best[0], t))} ({shown(duration(best[0].seconds))})"
+
+    columns = [(digits, standard) for digits in levels for standard in (False, True)]
+    headers = [f"{digits:g} digits, library" if standard else f"{digits:g} digits" for digits, standard in columns]
+    rows = [[f.name, power(f.condition), tenths(f.surviving_digits), *(cell(f, *c) for c in columns)] for f in problems]
+    return Table(["problem", "condition", "surviving digits", *headers], rows, "The fastest method on every problem")
+
+
+def silently_wrong_table(standings: Standings) -> Table | None:
+    rows: list[list[Cell]] = []
+    for method, trials in grouped(
+        standings.tried(f for f in standings.problems if f.determined), lambda t: t.method
+    ).items():
+        if wrong := [t for t in trials if t.silently_wrong]:
+            causes = Counter(t.cause.words for t in wrong if t.cause)
+            where = grouped(wrong, lambda t: standings.facts[t.problem].in_condition_sweep)
+            places = [t.problem for t in where.get(False, [])]
+            if True in where:
+                lowest = min(standings.facts[t.problem].condition for t in where[True])
+                places.insert(0, f"randsvd, first at condition {figures(lowest)}")
+            count = Number(f"{len(wrong)} of {len(trials)}", len(wrong) / len(trials))
+            rows.append([method, count, "; ".join(causes), "; ".join(places)])
+    rows.sort(key=lambda row: row[1][1], reverse=True)
+    return Table(["method", "silently wrong on", "why", "where"], rows) if rows else None
+
+
+def seeds_table(standings: Standings) -> Table | None:
+    """The spread over problems that differ only in their seed."""
+
+    def unseeded(trial: Trial) -> tuple[str, str]:
+        facts = standings.facts[trial.problem]
+        return repr([facts.generator, {**facts.settings, "seed": 0}]), trial.method
+
+    rows: list[list[Cell]] = []
+    for trials in grouped(standings.tried(f for f in standings.problems if f.seed is not None), unseeded).values():
+        if len(trials) > 1:
+            digits, times = sorted(map(standings.digits, trials)), sorted(t.seconds for t in trials if t.seconds)
+            ends = [tenths(d) for d in (digits[0], statistics.median(digits), digits[-1])]
+            span = " to ".join(shown(duration(t)) for t in times[:1] + times[-1:])
+            rows.append([trials[0].problem, trials[0].method, fixed(len(trials), "d"), *ends, span])
+    return Table(["problem", "method", "seeds", "fewest digits", "median", "most", "time"], rows) if rows else None
+
+
+def nist_section(standings: Standings) -> Section | None:
+    section = Section(
+        "NIST's certified values",
+        [
+            "certified_digits: the digits of the worst coefficient that agree with NIST. The certified values solve "
+            "the decimal text; `limit` is what rounding the data to float64 leaves an exact solver. "
+            "A star marks a method that did not claim success."
+        ],
+    )
+
+    def cell(trial: Trial | None) -> Cell:
+        if trial is None or trial.certified_digits is None:
+            return "-" if trial is None or trial.status is Status.SKIPPED else str(trial.status)
+        star = "" if trial.status is Status.OK else "*"
+        return Number(shown(tenths(trial.certified_digits)) + star, trial.certified_digits)
+
+    for problems in (standings.linear, standings.nonlinear):
+        sets = [facts for facts in problems if facts.certified]
+        if methods := list(dict.fromkeys(t.method for t in standings.tried(sets))):
+            grid: list[list[Cell]] = [["limit", *(tenths(f.certified_ceiling) for f in sets)]]
+            grid += [[m, *(cell(standings.cell.get((f.name, m))) for f in sets)] for m in methods]
+            names = [facts.name for facts in sets]
+            if len(sets) > len(methods):  # the longer side runs down the page
+                heads, *body = zip(*grid, strict=True)
+                section.parts.append(
+                    Table(["set", *map(shown, heads)], [[n, *row] for n, row in zip(names, body, strict=True)])
+                )
+            else:
+                section.parts.append(Table(["method", *names], grid))
+    return section if len(section.parts) > 1 else None
+
+
+def trials_table(standings: Standings) -> Table:
+    headers = [
+        "problem",
+        "method",
+        "status",
+        "time",
+        "± IQR",
+        "digits",
+        "worst",
+        "fit",
+        "backward error",
+        "steps",
+        "note",
+    ]
+    rows = [
+        [
+            t.problem, t.method, status_of(t), duration(t.seconds), duration(t.spread), tenths(t.digits),
+            tenths(t.worst_digits), tenths(t.fit_digits), power(t.backward_error), fixed(t.steps, "d"),
+            remark(t, standings.facts[t.problem], 90),
+        ]
+        for t in standings.results.trials
+    ]  # fmt: skip
+    return Table(headers, rows, f"All {counted(len(rows), 'trial')}" if len(rows) > 60 else "")
