@@ -8,10 +8,12 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.linalg import lapack
 from threadpoolctl import threadpool_limits
 
 import comparelsq as cl
 from comparelsq.problems import linear
+from comparelsq.reference import reference_for
 from comparelsq.reference.errors import relative_error
 from comparelsq.reference.linear import fit_error
 from comparelsq.reference.sensitivity import digits_of
@@ -44,6 +46,10 @@ def varied(seed):
     return X * 10 ** (rng.uniform(-8, 8, X.shape[1]) * (seed % 2)), y
 
 
+def survives_rounding(X, y):
+    return reference_for(cl.Problem(X, y)).facts().determined
+
+
 @pytest.mark.parametrize("count", [500, pytest.param(10_000, marks=pytest.mark.slow)])
 @pytest.mark.filterwarnings("ignore::comparelsq.RankWarning")
 def test_accurate_as_promised_and_never_overstated(count):
@@ -52,12 +58,14 @@ def test_accurate_as_promised_and_never_overstated(count):
         X, y = varied(seed)
         reference, result = cl.exact(X, y), cl.fit(X, y)
         routes[result.route] += 1
-        assert (result.rank < reference.rank) == (reference.condition > 1e15), seed
+        # Floats measure a singular value to within u‖A‖, which is a ninth of the cut-off; and it is 2× from a pivot.
+        assert result.rank == reference.rank or reference.condition > 1e15 / 2, seed
+        assert result.rank < reference.rank or reference.condition < 2e15 or survives_rounding(X, y), seed
         digits = digits_of(relative_error(reference, result.coef))
-        judged = digits if reference.full_rank else digits_of(fit_error(reference, result.coef))
+        judged = digits if reference.full_rank else max(digits, digits_of(fit_error(reference, result.coef)))
         assert result.digits <= digits, seed
         assert judged >= min(reference.data_digits, 14) - 0.5 or result.rank < reference.rank, seed
-    assert set(routes) == {"Cholesky", "sampled QR", "QR", "LQ", "exact"}
+    assert set(routes) == {"Cholesky", "preconditioned Cholesky", "QR", "sorted QR", "pivoted QR", "LQ"}
 
 
 @pytest.mark.parametrize("digits", [3, 8, 13, 15, 16])
@@ -163,3 +171,82 @@ def test_with_two_blas_threads(order):
         result = cl.fit(np.asarray(problem.X, order=order), problem.y)
     assert result.route == "Cholesky"
     assert digits_of(relative_error(reference, result.coef)) >= reference.data_digits - 0.5
+
+
+def digits_of_fit(X, y, coef):
+    return digits_of(relative_error(cl.exact(X, y), coef))
+
+
+@pytest.mark.parametrize("lone", [1, 1e2, 1e4])
+@pytest.mark.parametrize("seed", range(6))
+def test_a_row_that_a_sample_misses_does_not_mislead(seed, lone):
+    rng = np.random.default_rng(seed)
+    x, gap = rng.standard_normal(30_000), 1e-4 * rng.standard_normal(30_000)
+    gap[seed * 1001] = lone
+    X = np.column_stack([x, x + 1e-9 * gap])
+    y = X @ [1, 1] + 3e-10 * rng.standard_normal(30_000)
+    for result in cl.fit(X, y), cl.fit(X, y, digits=3):
+        assert digits_of_fit(X, y, result.coef) >= max(result.digits, cl.exact(X, y).data_digits - 0.5)
+
+
+def uneven(seed):
+    """A few heavy rows or graded ones, in order or shuffled."""
+    rng = np.random.default_rng(seed)
+    cols = rng.integers(2, 10)
+    rows = int(cols * np.exp(rng.uniform(0, 9 if seed % 10 == 0 else 3)))
+    X = rng.normal(size=(rows, cols))
+    y = X @ rng.normal(size=cols) + rng.choice([0, 1e-6, 1]) * rng.normal(size=rows)
+    weights, power = np.ones(rows), rng.uniform(2, 20)
+    if seed % 3:
+        weights[: rng.integers(1, cols)] = 10**power
+    else:
+        weights = np.sort(10 ** rng.uniform(0, power, rows))[::-1]
+    order = np.arange(rows) if seed % 2 else rng.permutation(rows)
+    return (X * weights[:, None])[order], (y * weights)[order]
+
+
+def test_uneven_rows_are_within_a_digit_of_dgels():
+    for X, y in [(np.array([[1e13, 3e13], [1, 2], [2, 1]]), np.array([1e13, 1, 3])), *map(uneven, range(300))]:
+        result, lapacks = cl.fit(X, y), lapack.dgels(X, y)[1][: X.shape[1]]
+        assert digits_of_fit(X, y, result.coef) >= max(min(digits_of_fit(X, y, lapacks), 15) - 1, result.digits)
+
+
+def dependent_problems():
+    rng = np.random.default_rng(0)
+    levels = rng.integers(7, size=40_000)[:, None] == np.arange(7)
+    small = rng.integers(-9, 10, (12, 5)).astype(float)
+    yield np.tile(rng.normal(size=(10, 20)), (4, 1))
+    yield np.column_stack([np.ones(40_000), levels, rng.normal(size=40_000)])
+    yield np.column_stack([small, 2.0**40 * small[:, 0], small[:, 1] + small[:, 2], 0 * small[:, 0]])
+    yield np.column_stack([small, small[:, 0]]) * np.r_[2.0**60, np.ones(11)][:, None]
+    yield np.column_stack([small, small[:, 0]]) * 2.0 ** np.array([600, -600, 0, 0, 0, 602])
+    yield np.vstack([small.T, 3 * small.T])
+    yield np.vstack([small.T, 3 * small.T]) * 2.0 ** np.arange(0, 60, 5)
+    yield np.zeros((4, 2))
+
+
+@pytest.mark.parametrize("X", dependent_problems())
+def test_dependent_columns_get_the_least_norm_without_exact_arithmetic(X):
+    Y = np.random.default_rng(1).normal(size=(len(X), 2)) * [1, 0]
+    with pytest.warns(cl.RankWarning):
+        result = cl.fit(X, Y)
+    reference = cl.exact(X, Y[:, 0])
+    assert result.route != "exact" and result.rank == reference.rank and not result.coef[:, 1].any()
+    assert relative_error(reference, result.coef[:, 0]) < 1e-12
+
+
+def test_a_dependence_that_pivoting_hides_is_found():
+    triangle = cl.generate("kahan", cols=120).X * (1 - 1e-10) ** np.arange(120)
+    X = np.linalg.qr(np.random.default_rng(0).normal(size=(200, 120)))[0] @ triangle
+    with pytest.warns(cl.RankWarning):
+        result = cl.fit(X, X.sum(1))
+    assert result.rank == 119 and X @ result.coef == pytest.approx(X.sum(1), abs=1e-12)
+
+
+@pytest.mark.parametrize("entry", [cl.fit, cl.exact, cl.compare, lambda X, y: cl.solve("qr", X, y)])
+def test_indexes_that_differ_are_refused(entry):
+    frame = pd.DataFrame({"x": [1.0, 2, 3], "y": [5.0, 4, 6]})
+    with pytest.raises(cl.InputError, match="X and y have different indexes"):
+        entry(frame[["x"]], frame.y.sort_values())
+    with pytest.raises(cl.InputError, match="different indexes"):
+        cl.nonlinear("y = a*x", {"x": frame.x, "y": frame.y.sort_values()}, start={"a": 1})

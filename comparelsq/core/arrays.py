@@ -131,6 +131,16 @@ def column_norms(matrix: Array) -> Array:
     return norms
 
 
+def largest_entries(X: Array) -> Array:
+    """Each column's largest magnitude."""
+    X = X.reshape(len(X), -1)
+    fold = max(1, min(len(X), 2048) // X.shape[1]) if X.flags.c_contiguous else 1  # numpy reduces short rows slowly
+    whole = len(X) - len(X) % fold
+    parts = X[:whole].reshape(-1, fold * X.shape[1]), X[whole:]
+    ends = [end(part, 0, initial=0).reshape(-1, X.shape[1]) for part in parts for end in (np.max, np.min)]
+    return np.abs(np.vstack(ends, dtype=np.float64)).max(0)
+
+
 def constant_column(X: Array) -> int | None:
     """The first column that is a non-zero constant: the intercept."""
     candidates = np.flatnonzero((X[0] == X[-1]) & (X[0] != 0))

@@ -7,16 +7,12 @@ from .arrays import Array
 SAMPLE_ROWS = 256
 
 
-def typical_sizes(X: Array) -> Array:
-    """For each column, a power of two near the geometric mean of its non-zero entries, which no few rows move.
-
-    It is 1 for a column that shows only zeros in an even sample of the rows.
-    """
-    sample = np.asarray(X[:: -(-len(X) // SAMPLE_ROWS)])
+def typical_sizes(sample: Array) -> Array:
+    """For each column, a power of two near the geometric mean of its non-zero entries, which no few rows move."""
     exponents = np.frexp(sample)[1]  # 0 for a zero
     means = exponents.sum(0) // np.maximum(np.count_nonzero(sample, 0), 1)
     return np.ldexp(0.5, np.maximum(means, -1000))
 
 
-def row_sizes(A: Array) -> Array:
-    return np.abs(A).max(1)
+def row_sizes(A: Array, units: Array) -> Array:
+    return np.abs(A) @ (1 / units)

@@ -5,7 +5,7 @@ from ..core.options import Digits
 
 
 def fit(problem: Problem, *, digits: Digits | None = None) -> Solution:
-    """The cheapest safe route: refined Cholesky, sampled QR, blocked QR, or `exact`.
+    """The cheapest safe route: refined Cholesky, plain or preconditioned; or QR, blocked or pivoted.
 
     mn² flops when well conditioned. As accurate as `qr`; warns and truncates past a scaled κ of 1e15.
     """

@@ -7,7 +7,7 @@ from scipy import linalg
 
 from ..core import Array, Problem, column_norms, norm
 from ..core.rows import cache_rows
-from ..core.uneven import row_sizes, typical_sizes
+from ..core.uneven import SAMPLE_ROWS, row_sizes, typical_sizes
 from .sensitivity import digits_of
 from .solution import Exact
 
@@ -49,8 +49,8 @@ def _row_stable(A: Array, y: Array, exact: Exact) -> Factored | None:
 
     None where it misses the known smallest singular value: the trouble then is not the rows' sizes.
     """
-    units = typical_sizes(A)
-    heaviest_first = np.argsort(-row_sizes(A / units))
+    units = typical_sizes(A[:: -(-len(A) // SAMPLE_ROWS)])
+    heaviest_first = np.argsort(-row_sizes(A, units))
     sorted_Q, R, order = linalg.qr(
         A[heaviest_first] / units, mode="economic", pivoting=True, overwrite_a=True, check_finite=False
     )

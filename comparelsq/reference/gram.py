@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core import Array
+from ..core.arrays import largest_entries
 from ..core.rows import reduce_rows
 from .integers import symmetric
 
@@ -43,7 +44,7 @@ def exact_gram(X: Array, y: Array) -> Gram:
 
 
 def _chunk_gram(X: Array, y: Array) -> Gram:
-    largest = np.append(_largest(X), _largest(y[:, None]))
+    largest = np.append(largest_entries(X), largest_entries(y))
     if not np.isfinite(largest).all():
         raise ArithmeticError("not finite")
     top = np.maximum(np.frexp(largest)[1].astype(np.int64) - (SLICE_BITS - 1), -1000)
@@ -53,15 +54,6 @@ def _chunk_gram(X: Array, y: Array) -> Gram:
     except FloatingPointError:
         return _split_gram(X, y)
     return _assemble(sums, depths, top)
-
-
-def _largest(X: Array) -> Array:
-    """Each column's largest magnitude."""
-    fold = max(1, min(len(X), 2048) // X.shape[1]) if X.flags.c_contiguous else 1  # numpy reduces short rows slowly
-    whole = len(X) - len(X) % fold
-    parts = X[:whole].reshape(-1, fold * X.shape[1]), X[whole:]
-    ends = [end(part, 0, initial=0).reshape(-1, X.shape[1]) for part in parts for end in (np.max, np.min)]
-    return np.abs(np.vstack(ends, dtype=np.float64)).max(0)
 
 
 def _split_gram(X: Array, y: Array) -> Gram:

@@ -15,8 +15,6 @@ from .rank import echelons, linked_columns
 from .rounding import Ratio
 from .sensitivity import digits_of, involved, wedin
 
-ROUNDING_CONDITION = 1e15  # past this, float64 columns are dependent but for rounding
-
 
 @dataclass(frozen=True, kw_only=True)
 class IntegerData:
@@ -192,13 +190,6 @@ class Exact:
         if self.unscaled_condition * cutoff <= 1:
             return self.rank
         return min(int((self.unscaled_values > cutoff * self.unscaled_values[0]).sum()), self.rank - 1)
-
-    @property
-    def numerical_rank(self) -> int:
-        """The rank once columns dependent but for rounding count as dependent."""
-        if self.condition <= ROUNDING_CONDITION:
-            return self.rank
-        return min(self.rank - 1, int((self.svd[0] * ROUNDING_CONDITION > self.size).sum()))
 
     def weakest(self, count: int = 1) -> list[int]:
         """The columns that make up the `count` smallest singular directions, beyond what noise explains."""

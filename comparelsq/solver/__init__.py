@@ -1,5 +1,5 @@
 """Our own solver."""
 
-from .choose import Fit, RankWarning, fit
+from .fitting import Fit, RankWarning, fit
 
 __all__ = ["Fit", "RankWarning", "fit"]

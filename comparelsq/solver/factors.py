@@ -1,22 +1,31 @@
 """Three ways to a triangular R with RᵀR ≈ XᵀX, and a first solution.
 
-y is a vector or a matrix of right-hand sides. Small problems are bound by the count of numpy calls, so
-the vector case stays in Python floats.
+Small problems are bound by the count of numpy calls, so for one right-hand side scalars stay Python floats.
 """
 
 import math
+import operator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
 from ..core import Array
-from ..core.rows import cache_rows, reduce_rows
+from ..core.rows import cache_rows
+from .system import System, add_each
 
 SAFE = 1e120  # norms between 1/SAFE and SAFE can be squared and multiplied freely
+WHITENED_REACH = 1e3  # for the preconditioned columns; past it, the sample has missed rows that matter
+
+
+class Triangle(NamedTuple):
+    """The first rows of the R factor of [X y]."""
+
+    R: Array
+    projected: Array  # Qᵀy
 
 
 @dataclass(slots=True)
@@ -24,7 +33,6 @@ class Factor:
     inverse: Array  # R⁻¹
     coef: Array
     norms: Array  # D, the norms of X's columns
-    target: Any  # ‖y‖
     reach: float  # ‖DR⁻¹‖_F, which bounds 1/σₘᵢₙ of XD⁻¹
 
 
@@ -33,29 +41,28 @@ def squares(columns: Array) -> Any:
     if columns.ndim == 1 and len(columns) < 4096:
         return blas.ddot(columns, columns)
     if columns.ndim == 1 or columns.size < 4096:  # a long ddot would wake scipy's threads to fight numpy's
-        return np.vecdot(columns.T, columns.T, dtype=np.float64)
-    return np.einsum("ij,ij->j", columns, columns, dtype=np.float64)
+        return np.vecdot(columns.T, columns.T)
+    return np.einsum("ij,ij->j", columns, columns)
 
 
-def as_double(block: Array) -> Array:
-    return np.asarray(block, np.float64)
+def worst(values: Any) -> float:
+    return values if isinstance(values, float) else values.max()
 
 
-def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(a + b for a, b in zip(left, right, strict=True))
+def within_range(columns: Array) -> bool:
+    """Whether every column is zero, or of a norm that is safe to square."""
+    sizes = np.abs(columns.reshape(len(columns), -1)).max(0)
+    return bool(sizes.max() < SAFE and (sizes.min() * SAFE > 1 or not sizes[sizes * SAFE < 1].any()))
 
 
-def _factor(R: Array, projected: Array, all_squares: Array) -> Factor | None:
-    """From R, R⁻ᵀXᵀy and the squared column norms of [X y]; None where floats cannot go on."""
-    cols, lengths = len(R), np.sqrt(all_squares)
-    listed = lengths.tolist()
-    if not (min(listed) * SAFE > 1 and sum(listed) < SAFE):
-        return None
+def factor_of(triangle: Triangle) -> Factor | None:
+    """None if R is singular."""
+    R, projected = triangle
     inverse, singular = lapack.dtrtri(R)
     if singular:
         return None
-    norms, target = lengths[:cols], listed[cols] if projected.ndim == 1 else lengths[cols:]
-    return Factor(inverse, lapack.dtrtrs(R, projected)[0], norms, target, blas.dnrm2((inverse.T * norms).ravel()))
+    norms = np.sqrt(squares(R))
+    return Factor(inverse, lapack.dtrtrs(R, projected)[0], norms, blas.dnrm2((inverse.T * norms).ravel()))
 
 
 @cache
@@ -63,60 +70,81 @@ def _blas_pools() -> list[Any]:
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def gram(A: Array) -> Array:
+def gram(A: Array, among_scipys: bool = False) -> Array:
     """AᵀA, or at least its upper triangle, in Fortran order.
 
-    numpy and scipy each bring their own BLAS threads, which fight. Where scipy's will factorise this matrix,
-    they form it too; otherwise numpy's product is the faster.
+    numpy and scipy each bring their own BLAS threads, which fight. Where scipy's are at work on either side
+    of this product, they form it too; otherwise numpy's is the faster.
     """
-    if A.shape[1] < 64 or all(pool.num_threads == 1 for pool in _blas_pools()):
+    if (A.shape[1] < 64 and not among_scipys) or all(pool.num_threads == 1 for pool in _blas_pools()):
         return (A.T @ A).T
     return blas.dsyrk(1.0, A.T) if A.strides[1] <= A.strides[0] else blas.dsyrk(1.0, A, trans=1)
 
 
-def cholesky(X: Array, y: Array) -> Factor | None:
+def cholesky(system: System) -> Factor | None:
     """From the normal equations: mn² flops, and good up to a condition near 1e6."""
-
-    def products(A: Array, b: Array) -> tuple[Array, ...]:
-        A, b = as_double(A), as_double(b)
-        return gram(A), A.T @ b, squares(b)
-
-    G, c, target = reduce_rows(X, y, products, add_each, cache_rows(X.shape[1]))
+    G, c = system.reduce(lambda A, b: (gram(A), A.T @ b), add_each)
     R, indefinite = lapack.dpotrf(G)
-    return None if indefinite else _factor(R, lapack.dtrtrs(R, c, trans=1)[0], np.append(G.diagonal(), target))
+    if indefinite:
+        return None
+    projected = lapack.dtrtrs(R, c, trans=1)[0]
+    return factor_of(Triangle(R, projected)) if within_range(R) and within_range(projected) else None
 
 
-def householder(X: Array, y: Array) -> Factor | None:
-    """From the QR factorisation of [X y] by row blocks: 2mn² flops, and stable at any condition."""
-    cols = X.shape[1]
-    R = reduce_rows(X, y, _triangle, _merge_triangles, 4 * cache_rows(cols))
-    return _factor(R[:cols, :cols], R[:cols, cols] if y.ndim == 1 else R[:cols, cols:], squares(R))
+def preconditioned(system: System, rough: Factor) -> Factor | None:
+    """From the normal equations of X·rough.inverse and the rough solution's residual: 2mn² flops, all of BLAS 3.
+
+    Every row enters, so a poor preconditioner shows as an ill-conditioned Gram matrix, and gives None.
+    """
+    cols, start = system.cols, rough.coef.reshape(system.cols, -1)
+    transform = np.eye(cols + start.shape[1], order="F")
+    transform[:cols, :cols], transform[:cols, cols:] = rough.inverse, -start
+
+    def whitened_gram(A: Array, b: Array) -> Array:
+        block = np.empty((len(A), len(transform)))
+        block[:, :cols], block[:, cols:] = A, b.reshape(len(A), -1)
+        return gram(blas.dtrmm(1.0, transform, block.T, trans_a=1, overwrite_b=True).T, among_scipys=True)
+
+    G = system.reduce(whitened_gram, operator.add)
+    R, indefinite = lapack.dpotrf(G[:cols, :cols])
+    if indefinite or not (inner := factor_of(Triangle(R, lapack.dtrtrs(R, G[:cols, cols:], trans=1)[0]))):
+        return None
+    if not inner.reach < WHITENED_REACH:
+        return None
+    inverse = blas.dtrmm(1.0, rough.inverse, inner.inverse)
+    norms = np.sqrt(squares(blas.dtrsm(1.0, rough.inverse, R, side=1)))
+    coef = rough.coef + blas.dtrmm(1.0, rough.inverse, inner.coef).reshape(rough.coef.shape)
+    return Factor(inverse, coef, norms, blas.dnrm2((inverse.T * norms).ravel()))
 
 
-def _panel(size: int) -> int:
-    return size if size < 8 else 4 if size < 24 else 8 if size < 96 else 16 if size < 200 else 32
+def householder(system: System) -> Triangle:
+    """From the QR factorisation by row blocks: 2mn² flops, and stable at any condition."""
+    return system.reduce(triangle_of, _merge, caches=4)
 
 
-def _triangle(X: Array, y: Array) -> Array:
+def triangle_of(X: Array, y: Array) -> Triangle:
     rows, cols = X.shape
-    size, height = cols + y.size // rows, cache_rows(4 * cols)
-    R = np.zeros((size, size)).T
+    height = cache_rows(4 * cols)
+    triangle = Triangle(np.zeros((cols, cols), order="F"), np.zeros((cols, *y.shape[1:]), order="F"))
     for start in range(0, rows, height):
-        block = np.empty((size, min(height, rows - start)))
-        block[:cols], block[cols:] = X[start : start + height].T, y[start : start + height].T
-        R = lapack.dtpqrt(0, _panel(size), R, block.T, True, True)[0]
-    return R
+        below = np.array(X[start : start + height], order="F"), np.array(y[start : start + height], order="F")
+        triangle = _absorb(triangle, *below, triangular_rows=0)
+    return triangle
 
 
-def _merge_triangles(top: Array, bottom: Array) -> Array:
-    return lapack.dtpqrt(len(top), _panel(len(top)), top, bottom)[0]
+def _merge(top: Triangle, bottom: Triangle) -> Triangle:
+    top, bottom = (Triangle(*map(np.copy, one)) for one in (top, bottom))  # Dask may need them again
+    return _absorb(top, bottom.R, bottom.projected, triangular_rows=len(bottom.R))
 
 
-def sampled(X: Array, y: Array, count: int) -> Factor | None:
-    """From the QR factorisation of `count` rows, scaled up: a preconditioner for the rest."""
-    strata, cols = np.arange(count), X.shape[1]
-    offsets = strata * 0.6180339887498949 % 1  # the golden ratio follows no period in the data
-    rows = ((strata + offsets) * (len(X) / count)).astype(np.intp)
-    R = _triangle(X[rows], y[rows]) * math.sqrt(len(X) / count)
-    projected = R[:cols, cols] if y.ndim == 1 else R[:cols, cols:]
-    return _factor(R[:cols, :cols], projected, np.append(squares(X), squares(y)))
+def _absorb(top: Triangle, X: Array, y: Array, triangular_rows: int) -> Triangle:
+    """Overwrites all its arguments."""
+    R, reflectors, T, _ = lapack.dtpqrt(triangular_rows, _panel(len(top.R)), top.R, X, True, True)
+    above, below = top.projected.reshape(len(R), -1), y.reshape(len(y), -1)
+    projected = lapack.dtpmqrt(triangular_rows, reflectors, T, above, below, "L", "T", True, True)[0]
+    return Triangle(R, projected.reshape(top.projected.shape))
+
+
+def _panel(cols: int) -> int:
+    """LAPACK's block size, which is fastest near √cols."""
+    return cols if cols < 8 else 2 ** min(round(math.log2(cols) / 2 + 0.3), 5)
