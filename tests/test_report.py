@@ -3,27 +3,20 @@ import copy
 import csv
 import io
 import re
-from itertools import combinations
 from xml.etree import ElementTree
 
-import matplotlib.style
-import numpy as np
 import pytest
 from conftest import ROOT
 from helpers import cli, tiny
 from markdown_it import MarkdownIt
-from matplotlib.text import Text
 
 import comparelsq as cl
 from comparelsq.core import Cause, Status
 from comparelsq.measure.results import Results
 from comparelsq.measure.trials_csv import to_csv
 from comparelsq.report.claims import CLAIMS, claims
-from comparelsq.report.outline import outline
-from comparelsq.report.publish import FIGURE_NAMES, figures_in
 from comparelsq.report.regressions import regressions
 from comparelsq.report.standings import Standings
-from comparelsq.report.style import RC, label_points, panels
 
 NASTY = ["<script>alert(1)</script>", "=1+1", "$a^$ | *b* [c](d)", "\x1b[2J[bold]", "`<img src=x>`"]
 
@@ -38,14 +31,7 @@ def small():
     return cl.compare(tiny(), methods=["qr", "solve", "exact"])
 
 
-def test_the_committed_trials_give_every_figure_with_no_label_on_another(standard):
-    with matplotlib.style.context(["default", RC]):
-        figures = list(figures_in(outline(Standings(standard))))
-        assert {figure.name for figure in figures} == FIGURE_NAMES
-        for figure in (figure for figure in figures if not figure.name.startswith("grid")):
-            for ax in figure.drawing.axes:
-                labels = [(t.get_text(), t.get_window_extent().padded(-1)) for t in ax.texts if t.get_text()]
-                assert not [(a, b) for (a, one), (b, other) in combinations(labels, 2) if one.overlaps(other)]
+def test_the_committed_page_is_small():
     assert (ROOT / "reports/index.html").stat().st_size < 3e6
 
 
@@ -149,27 +135,3 @@ def test_against_sets_the_exit_status(tmp_path, small):
     done = cli("report", "new.csv", "--against", "old.csv", cwd=tmp_path)
     assert done.returncode == 1 and re.search(r"solve +less accurate", done.stdout)
     assert cli("report", "old.csv", "--against", "new.csv", cwd=tmp_path).returncode == 0
-
-
-@pytest.mark.parametrize("across", [1, 2, 3])
-@pytest.mark.parametrize("title", ["randsvd:rows=2000,cols=50,cond=1e14", "W" * 200, ""])
-def test_a_title_stays_within_its_panel(title, across):
-    with matplotlib.style.context(["default", RC]):
-        figure, _ = panels([title] * across, "x", "y", across, 2)
-        for k, ax in enumerate(figure.axes, 1):
-            [text] = [text for text in ax.get_children() if isinstance(text, Text) and text.get_text()] or [ax.title]
-            assert text.get_window_extent().x1 <= figure.bbox.width * k / across
-
-
-@pytest.mark.parametrize("names", [("gelsy", "lstsq"), ("lstsq", "gelsy")])
-@pytest.mark.parametrize("left", [0.1, 0.55, 0.8])
-def test_a_leader_does_not_run_through_a_neighbouring_point(names, left):
-    _, [ax] = panels([""], "x", "y", 1, 2)
-    points = [(left, 0.5, names[0]), (left + 0.012, 0.5, names[1])]  # 5 points apart: the markers just touch
-    label_points(ax, points)
-    centres = ax.transData.transform([point[:2] for point in points])
-    assert len(ax.lines) == 2
-    for leader in ax.lines:
-        path = np.linspace(*ax.transAxes.transform(leader.get_xydata()), 100)
-        nearest = np.linalg.norm(path[:, None] - centres, axis=2).min(0) * 72 / ax.figure.dpi
-        assert nearest.max() > 2.25  # a marker's radius

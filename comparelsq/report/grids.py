@@ -1,82 +1,152 @@
 """Figures made of cells: the map of the fastest methods, and digits by method and problem."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-import matplotlib as mpl
-import numpy as np
+import matplotlib.figure
+from matplotlib.axes import Axes
+from matplotlib.collections import PatchCollection
+from matplotlib.patches import Rectangle
 
-from ..core import Facts, Outcome, Status
-from ..core.text import figures
+from ..core import Cause, Facts, Outcome, Status, Trial
+from ..core.text import figures, listing
 from .document import Figure, duration, shown
+from .panels import LONE_PANEL_WIDTH, PAGE_WIDTH, POINTS_PER_INCH, lay_out
 from .plots import size_of
-from .standings import Standings, grouped, tied
-from .style import CHARACTER, GREY, LABEL_SIZE, WIDTH, look, short, table_order
+from .standings import Standings, blurred, grouped, tied
+from .style import CHARACTER_WIDTH, GREY, LABEL_SIZE, NOTE_SIZE, PALE_GREY, look, short, table_order
 
-LEVELS = (3, 6, 10, 14)
-MOST_ROWS = 56
+FEWEST_ROWS = 4  # fewer read better as a table
+MARGINS = 0.4  # inches, around a figure's cells and their headings
+
+LEVELS = (3, 6, 10, 14)  # the digits that head the map's columns
+MAP_ROW_HEIGHT = 0.36  # inches
+MAP_NAME = 14  # characters, so that a name and its time fit in a cell
+MOST_NAMED = 40  # methods in a caption
+TINT, EMPTY_FILL = 0.16, "#f6f6f6"
+# Places in a cell of the map, as shares of it from its top left corner.
+MARKER_LEFT, TEXT_LEFT, FIRST_LINE, SECOND_LINE = 0.05, 0.1, 0.33, 0.72
+
+MOST_ROWS = 56  # what fits on a page
+GRID_ROW_HEIGHT, WIDE_CELL, NARROW_CELL = 0.19, 0.4, 0.255  # inches
+MOST_WIDE_CELLS = 14
+PROBLEM_NAME, METHOD_NAME = 40, 24  # characters
+FIRST_METHOD = 1.3  # its left edge, in cells: a gap sets the data's column apart
+DARKEST_DIGITS, WHITE_INK_DIGITS = 19, 10.5  # 16 digits stop short of the darkest blue
+FEW_DIGITS = 3  # under this, a cell says why the answer is not silently wrong
+WRONG_FILL = "#f5b56b"
 SYMBOLS = {Status.MAX_STEPS: "m", Status.FAILED: "f", Status.TIMEOUT: "t", Status.CRASHED: "c"}
 
 
-def _sheet(width: float, height: float) -> tuple[mpl.figure.Figure, mpl.axes.Axes]:
-    """Axes in inches from the top left corner."""
-    figure = mpl.figure.Figure(figsize=(width, height))
-    ax = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
-    ax.set_axis_off()
-    return figure, ax
+class Tile(NamedTuple):
+    text: str
+    fill: Any
+    ink: str
+
+
+def _cells(ax: Axes, fills: dict[tuple[float, int], Any], rows: Sequence[str], **type_of_rows: Any) -> None:
+    """Unit squares by their top left corners, with the rows named at the left and room for headings on top."""
+    squares = [Rectangle(corner, 1, 1) for corner in fills]
+    ax.add_collection(PatchCollection(squares, facecolors=list(fills.values()), edgecolors="white", linewidths=1.4))
+    ax.set(xlim=(0, max(left for left, _ in fills) + 1), ylim=(len(rows), 0), xticks=[], frame_on=False)
+    ax.set_yticks([i + 0.5 for i in range(len(rows))], rows, **type_of_rows)
+    ax.tick_params(length=0, labeltop=True, labelbottom=False)
 
 
 def fastest_map(standings: Standings) -> Figure | None:
-    swept = [f for f in standings.linear if f.in_condition_sweep]
-    shapes = grouped(sorted(swept, key=lambda f: (f.rows * f.cols, f.seed)), size_of)
-    by_condition = {shape: grouped(fs, lambda f: f.settings["cond"]) for shape, fs in shapes.items()}
-    if not (by_condition := {shape: run for shape, run in by_condition.items() if len(run) > 1}):
+    shapes = _map_rows(standings)
+    problems = [facts for rows in shapes.values() for facts in rows]
+    if len(problems) < FEWEST_ROWS:
         return None
-    shared = set.intersection(*map(set, by_condition.values()))
-    rows = [
-        (shape, c, run[c][0]) for shape, run in by_condition.items() for c in sorted(shared if len(shared) > 1 else run)
-    ]
-    if len(rows) < 4:
-        return None
-    left, cell, height = 1.6, (WIDTH - 1.65) / len(LEVELS), 0.33
-    figure, ax = _sheet(WIDTH, 0.35 + height * len(rows) + 0.08 * len(by_condition))
-    ax.text(0.05, 0.18, "shape", weight="bold", va="center")
-    ax.text(left - 0.12, 0.18, "κ", weight="bold", va="center", ha="right")
-    for j, digits in enumerate(LEVELS):
-        ax.text(left + j * cell + 0.2, 0.18, f"{digits} digits", weight="bold", va="center")
-    for i, (shape, condition, facts) in enumerate(rows):
-        top = 0.33 + i * height + 0.08 * list(by_condition).index(shape)
-        ax.text(0.05, top + height / 2, shape * (i == 0 or rows[i - 1][0] != shape), va="center")
-        ax.text(left - 0.12, top + height / 2, figures(condition), va="center", ha="right")
-        for j, digits in enumerate(LEVELS):
-            x, best = left + j * cell, standings.reaching(facts, digits)
-            tint = (look(best[0].method)["color"], 0.16) if best else "#f6f6f6"
-            ax.add_artist(mpl.patches.Rectangle((x, top), cell - 0.04, height - 0.025, facecolor=tint))
-            if best:
-                ax.plot(x + 0.1, top + 0.1, **look(best[0].method))
-            texts = _map_cell(standings, facts, digits)
-            ax.text(x + 0.2, top + 0.1, texts[0], size=LABEL_SIZE + 0.5, family="monospace", va="center")
-            ax.text(
-                x + 0.2, top + 0.23, texts[1], size=LABEL_SIZE - 0.5, family="monospace", va="center", color="#444444"
-            )
-    caption = (
-        "The fastest method for each shape, condition number κ and number of digits, at zero residual; = marks a tie. "
-        "Below it, where that is another, the fastest from a standard library and how many times as long it takes. "
-        "† marks more digits than the data determine, which only `exact` can promise."
+    figure = matplotlib.figure.Figure(figsize=(PAGE_WIDTH, MARGINS + MAP_ROW_HEIGHT * len(problems)))
+    grid = figure.add_gridspec(len(shapes), height_ratios=[len(rows) for rows in shapes.values()])
+    for k, (shape, rows) in enumerate(shapes.items()):
+        ax = figure.add_subplot(grid[k])
+        fills: dict[tuple[float, int], Any] = {}
+        for i, facts in enumerate(rows):
+            for j, digits in enumerate(LEVELS):
+                fills[j, i] = _draw_map_cell(ax, j, i, standings, facts, digits)
+        _cells(ax, fills, [f"κ = {figures(facts.settings['cond'])}" for facts in rows])
+        ax.set_ylabel(shape, rotation=0, ha="right", va="center", weight="bold")
+    places, headings = [j + TEXT_LEFT for j in range(len(LEVELS))], [f"{digits} digits" for digits in LEVELS]
+    figure.axes[0].set_xticks(places, headings, ha="left", size="medium", weight="bold")
+    lay_out(figure)
+    return Figure("map", _map_caption(standings, problems), figure)
+
+
+def _map_rows(standings: Standings) -> dict[str, list[Facts]]:
+    """For each shape, a problem at each condition; only at those that all shapes share, if there are several."""
+    swept = sorted((f for f in standings.linear if f.in_condition_sweep), key=lambda f: (f.rows * f.cols, f.seed))
+    runs = {shape: grouped(own, lambda f: f.settings["cond"]) for shape, own in grouped(swept, size_of).items()}
+    runs = {shape: run for shape, run in runs.items() if len(run) > 1}
+    shared = set.intersection(*map(set, runs.values())) if runs else set()
+    return {shape: [run[c][0] for c in sorted(shared if len(shared) > 1 else run)] for shape, run in runs.items()}
+
+
+def _draw_map_cell(ax: Axes, left: int, top: int, standings: Standings, facts: Facts, digits: float) -> Any:
+    """Returns the colour to fill it with."""
+    first, second = map_cell(standings, facts, digits)
+    ax.text(left + TEXT_LEFT, top + FIRST_LINE, first, size=LABEL_SIZE + 0.5, family="monospace", va="center")
+    ax.text(left + TEXT_LEFT, top + SECOND_LINE, second, size=NOTE_SIZE, family="monospace", va="center", alpha=0.75)
+    if not (ranking := standings.reaching(facts, digits)):
+        return EMPTY_FILL
+    style = look(ranking[0])
+    ax.plot(left + MARKER_LEFT, top + FIRST_LINE, **style)
+    return style["color"], TINT
+
+
+def map_cell(standings: Standings, facts: Facts, digits: float) -> tuple[str, str]:
+    """Its two lines: the winner, and the best of the standard libraries if that is another."""
+    if not facts.determined:
+        return "not judged", "rounding leaves too little"
+    if not (ranking := standings.reaching(facts, digits)):
+        return _nobody(standings, facts, standard=False), ""
+    winner, *others = ranking
+    name = short(winner.method, MAP_NAME)
+    if any(tied(winner, other) for other in others):
+        name += "="
+    if any(blurred(winner, other) for other in others):
+        name += "?"
+    line = f"{name} {shown(duration(winner.seconds))}"
+    if digits > facts.surviving_digits:
+        line += " †"
+    if not (libraries := standings.reaching(facts, digits, standard=True)):
+        return line, f"library: {_nobody(standings, facts, standard=True)}"
+    if (library := libraries[0]) is winner:
+        return line, ""
+    doubt = "?" if blurred(winner, library) else ""
+    return (
+        line,
+        f"library: {short(library.method, MAP_NAME)} {(library.seconds or 0) / (winner.seconds or 1):.1f}×{doubt}",
     )
-    return Figure("map", caption, figure)
 
 
-def _map_cell(standings: Standings, facts: Facts, digits: float) -> tuple[str, str]:
-    if not (best := standings.reaching(facts, digits)):
-        return "none", ""
-    first, library = best[0], standings.reaching(facts, digits, standard=True)
-    name = short(first.method, 16) + "=" * any(tied(first, t) for t in best[1:])
-    line = f"{name} {shown(duration(first.seconds))}{' †' * (digits > facts.data_digits)}"
-    if not library:
-        return line, "library: none"
-    ratio = (library[0].seconds or 0) / (first.seconds or 1)
-    return line, "" if library[0] is first else f"library: {library[0].method} {ratio:.1f}×"
+def _nobody(standings: Standings, facts: Facts, standard: bool) -> str:
+    """A cell has no room for the names of those that were cut off; the caption has."""
+    return "none that finished" if standings.cut_off(facts, standard) else "none of those run"
+
+
+def _map_caption(standings: Standings, problems: list[Facts]) -> str:
+    sentences = [
+        "The fastest safe method for each shape, condition number κ and number of digits, at zero residual: it "
+        "reached the digits, and its theory promises them, so none wins by luck.",
+        "Below it, where that is another, the fastest safe one from a standard library and how many times as long it "
+        "takes.",
+        "= marks a tie, and ? times that are far apart yet so noisy that their order is in doubt.",
+        "† marks more digits than survive rounding the data, which only extra precision, as in `exact`, can promise.",
+    ]
+    if cut_off := list(dict.fromkeys(t.method for facts in problems for t in standings.cut_off(facts))):
+        sentences.append(f"On some rows, --timeout cut off {listing(cut_off, MOST_NAMED)}.")
+    if absent := _not_run(standings, problems):
+        sentences.append(f"Not run on every row: {listing(absent, MOST_NAMED)}.")
+    return " ".join(sentences)
+
+
+def _not_run(standings: Standings, problems: list[Facts]) -> list[str]:
+    """The methods that could take one of these problems, but were left out of another or are not installed."""
+    able = dict.fromkeys(t.method for f in problems for t in standings.on[f.name] if t.cause is not Cause.UNSUPPORTED)
+    ran = {(t.problem, t.method) for t in standings.tried(problems)}
+    return [method for method in able if any((facts.name, method) not in ran for facts in problems)]
 
 
 def digits_grid(standings: Standings, problems: Sequence[Facts], kind: str) -> Figure | None:
@@ -84,43 +154,52 @@ def digits_grid(standings: Standings, problems: Sequence[Facts], kind: str) -> F
     # A long list keeps its named problems first, then what fits of the sweeps.
     kept = sorted(problems, key=lambda f: (bool(f.seed), f.generator == "randsvd"))[:MOST_ROWS]
     problems = [facts for facts in problems if facts in kept]
-    methods = sorted({t.method for t in standings.tried(problems)}, key=table_order)
-    if len(problems) < 4 or not methods:
+    methods = list(dict.fromkeys(t.method for t in sorted(standings.tried(problems), key=table_order)))
+    if len(problems) < FEWEST_ROWS or not methods:
         return None
-    names, height = [short(facts.name, 40) for facts in problems], 0.19
-    left, cell = max(map(len, names)) * CHARACTER / 72 + 0.15, 0.255 if len(methods) > 14 else 0.4
-    top = min(max(map(len, methods)), 24) * CHARACTER / 72 + 0.15
-    figure, ax = _sheet(max(left + cell * (len(methods) + 1.3) + 0.1, 6.8), top + height * len(problems) + 0.1)
-    mono: dict[str, Any] = {"size": LABEL_SIZE, "family": "monospace"}
-    places = [left + cell / 2, *(left + cell * (j + 1.8) for j in range(len(methods)))]
-    for x, name in zip(places, ["data", *methods], strict=True):
-        ax.text(x, top - 0.05, short(name, 24), rotation=90, ha="center", va="bottom", **mono)
-    boxes, fills, shade = [], [], mpl.colormaps["Blues"]
+    lefts = {method: FIRST_METHOD + j for j, method in enumerate(methods)}
+    tiles: dict[tuple[float, int], Tile] = {}
     for i, facts in enumerate(problems):
-        y = top + height * (i + 0.5)
-        ax.text(left - 0.08, y, names[i], ha="right", va="center", **mono)
-        for x, method in zip(places, [None, *methods], strict=True):
-            trial = standings.cell.get((facts.name, method or ""))
-            if method and (trial is None or trial.status is Status.SKIPPED):
-                continue
-            digits = standings.digits(trial) if trial else facts.data_digits
-            fill: Any = shade(0.05 + digits / 19)
-            text, ink = str(int(digits)), "white" if digits > 10.5 else "black"
-            if trial and trial.silently_wrong:
-                text, fill, ink = f"{text}!", "#f5b56b", "black"
-            elif trial and trial.status is not Status.OK:
-                text, fill, ink = text * (trial.digits is not None) + SYMBOLS[trial.status], "#e4e4e4", GREY
-            elif trial and digits < 3:
-                text += "o" if trial.outcome == Outcome.OTHER_MINIMUM else "w" * trial.warned
-            boxes.append(
-                np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (cell / 2 - 0.008, height / 2 - 0.008) + (x, y)
-            )
-            fills.append(fill)
-            ax.text(x, y, text, size=LABEL_SIZE - 0.5, ha="center", va="center", color=ink)
-    ax.add_collection(mpl.collections.PolyCollection(boxes, facecolors=fills), autolim=False)
+        tiles[0, i] = _shaded(facts.surviving_digits)
+        for trial in standings.tried([facts]):
+            tiles[lefts[trial.method], i] = _tile(trial, standings.digits(trial))
+    rows = [short(facts.name, PROBLEM_NAME) for facts in problems]
+    columns = ["data", *(short(method, METHOD_NAME) for method in methods)]
+    cell_width = NARROW_CELL if len(methods) > MOST_WIDE_CELLS else WIDE_CELL
+    width = MARGINS + _inches(rows) + cell_width * (FIRST_METHOD + len(methods))
+    height = MARGINS + _inches(columns) + GRID_ROW_HEIGHT * len(rows)
+    figure = matplotlib.figure.Figure(figsize=(max(width, LONE_PANEL_WIDTH), height))
+    ax = figure.add_subplot()
+    _cells(ax, {corner: tile.fill for corner, tile in tiles.items()}, rows, family="monospace")
+    ax.set_xticks([left + 0.5 for left in (0, *lefts.values())], columns, rotation=90, family="monospace")
+    lay_out(figure)
+    for (left, top), tile in tiles.items():  # after the layout, which would measure each of them
+        ax.text(left + 0.5, top + 0.5, tile.text, size=NOTE_SIZE, ha="center", va="center", color=tile.ink)
     caption = (
-        f"Whole correct digits on {kind} problems, beside those that the data determine. "
+        f"Whole correct digits on {kind} problems, beside those that survive rounding the data. "
         "! silently wrong; m out of steps; f failed; t timed out; c crashed; w warned; o another minimum; "
-        "blank: skipped."
+        "blank: not run."
     )
     return Figure(f"grid-{kind}", caption, figure)
+
+
+def _inches(names: list[str]) -> float:
+    return max(map(len, names)) * CHARACTER_WIDTH * LABEL_SIZE / POINTS_PER_INCH
+
+
+def _shaded(digits: float, mark: str = "") -> Tile:
+    fill = matplotlib.colormaps["Blues"]((digits + 1) / (DARKEST_DIGITS + 1))  # 0 digits are not white, like a blank
+    return Tile(f"{int(digits)}{mark}", fill, "white" if digits > WHITE_INK_DIGITS else "black")
+
+
+def _tile(trial: Trial, digits: float) -> Tile:
+    if trial.silently_wrong:
+        return Tile(f"{int(digits)}!", WRONG_FILL, "black")
+    if trial.status is not Status.OK:
+        reached = "" if trial.digits is None else int(digits)
+        return Tile(f"{reached}{SYMBOLS[trial.status]}", PALE_GREY, GREY)
+    if digits < FEW_DIGITS and trial.outcome == Outcome.OTHER_MINIMUM:
+        return _shaded(digits, "o")
+    if digits < FEW_DIGITS and trial.warned:
+        return _shaded(digits, "w")
+    return _shaded(digits)

@@ -1,8 +1,6 @@
 """Draw a report and write it: one page, or a folder with Markdown, figures and the trials too."""
 
 import base64
-import io
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -14,17 +12,15 @@ from ..measure.results import Results
 from ..measure.trials_csv import to_csv
 from .document import Figure, Section
 from .files import MARK, figure_formats, is_ours, page_paths, replace_all
+from .images import image
+from .labels import Label, label_points
 from .outline import outline
+from .panels import lay_out, panels
 from .render import markdown, template
 from .standings import Standings
-from .style import RC, label_points, panels
+from .style import GREY, RC
 
 TITLE = "Least-squares methods compared"
-METADATA = {
-    "svg": {"Creator": MARK, "Date": None},
-    "png": {"Software": MARK},
-    "pdf": {"Creator": MARK, "CreationDate": None},
-}
 
 
 def figures_in(parts: Sequence[object]) -> Iterator[Figure]:
@@ -35,27 +31,13 @@ def figures_in(parts: Sequence[object]) -> Iterator[Figure]:
             yield from figures_in(part.parts)
 
 
-def _draw(figure: Figure, form: str) -> bytes:
-    figure.drawing.savefig(buffer := io.BytesIO(), format=form, dpi=200, metadata=METADATA[form])
-    return _compact(buffer.getvalue().decode()).encode() if form == "svg" else buffer.getvalue()
-
-
-def _compact(svg: str) -> str:
-    """Drop what no reader sees, inside tags only: a report's size is mostly its figures."""
-
-    def tag(match: re.Match[str]) -> str:
-        text = re.sub(r' transform="rotate\(-0 [^"]*"| id="(text|line2d|patch|[xy]tick)_\d+"', "", match[0])
-        return " ".join(re.sub(r"(\.\d\d)\d+", r"\1", text).split()) if "version" not in text else text
-
-    return re.sub(r">\s+<", "><", re.sub("<[^>]*>", tag, svg))
-
-
 def warm_up() -> None:
     """Load fonts and the template now, while a caller waits for something else."""
     with matplotlib.style.context(["default", RC]):
-        drawing, [ax] = panels(["title"], "x", "y", 1, 1)
-        label_points(ax, [(0, 0, "label")])
-        _draw(Figure("", "", drawing), "svg")
+        drawing, [ax] = panels(["title"], "x", "y", across=1, row_height=2)
+        lay_out(drawing)
+        label_points(ax, [Label(0, 0, "label", GREY)], rule=0)
+        image(drawing, "svg")
     template()
 
 
@@ -66,7 +48,7 @@ def publish(results: Results, target: Path, digits: float | None = None, formats
     with matplotlib.style.context(["default", RC]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # an SVG leaves the choice of font to the browser
         sections = outline(Standings(results), digits)
-        drawn = {(f.name, form): _draw(f, form) for f in figures_in(sections) for form in {"svg", *formats}}
+        drawn = {(f.name, form): image(f.drawing, form) for f in figures_in(sections) for form in {"svg", *formats}}
     methods = {t.method for t in results.trials if not t.sweep}
     subtitle = (
         f"{counted(len(results.trials), 'trial')} of {counted(len(methods), 'method')} on "

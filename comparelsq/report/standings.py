@@ -106,13 +106,19 @@ class Standings:
         costs = {m: sum(math.log(t.seconds or 1) for t in ts) for m, ts in by_method.items() if len(ts) == len(asked)}
         return min(costs, key=costs.__getitem__, default=None)
 
+    def safe_digits(self, trial: Trial) -> float:
+        """Its digits, as far as its method's theory promises them."""
+        digits = self.digits(trial)
+        return digits if trial.promised_digits is None else min(digits, trial.promised_digits)
+
     def pareto(self, facts: Facts) -> list[Trial]:
-        """The successful trials that nothing beats in both time and digits."""
+        """The sound trials that nothing beats in both time and safe digits."""
         front: list[Trial] = []
-        timed = [t for t in self.on[facts.name] if t.status is Status.OK and t.seconds]
-        for trial in sorted(timed, key=lambda t: (t.seconds, -self.digits(t))):
-            if not front or self.digits(trial) > self.digits(front[-1]):
+        best = 0.0
+        for trial in sorted(self._getting_there(facts, 0), key=lambda t: (t.seconds, -self.safe_digits(t))):
+            if self.safe_digits(trial) > best:
                 front.append(trial)
+                best = self.safe_digits(trial)
         return front
 
     def tried(self, problems: Iterable[Facts]) -> list[Trial]:
