@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PatchCollection
 from matplotlib.patches import Rectangle
 
-from ..core import Cause, Facts, Outcome, Status, Trial
+from ..core import Facts, Outcome, Status, Trial
 from ..core.text import figures, listing
 from .document import Figure, duration, shown
 from .panels import LONE_PANEL_WIDTH, PAGE_WIDTH, POINTS_PER_INCH, lay_out
@@ -144,8 +144,10 @@ def _map_caption(standings: Standings, problems: list[Facts]) -> str:
 
 def _not_run(standings: Standings, problems: list[Facts]) -> list[str]:
     """The methods that could take one of these problems, but were left out of another or are not installed."""
-    able = dict.fromkeys(t.method for f in problems for t in standings.on[f.name] if t.cause is not Cause.UNSUPPORTED)
-    ran = {(t.problem, t.method) for t in standings.tried(problems)}
+    tried = standings.tried(problems)
+    uninstalled = [t for facts in problems for t in standings.not_installed(facts)]
+    able = dict.fromkeys(t.method for t in tried + uninstalled)
+    ran = {(t.problem, t.method) for t in tried}
     return [method for method in able if any((facts.name, method) not in ran for facts in problems)]
 
 
