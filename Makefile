@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: test test-browser test-slow test-deep report speed
+.PHONY: test test-browser test-slow test-deep test-lowest report speed
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -26,6 +26,12 @@ test-slow: $(READY)
 
 test-deep: $(READY)
 	HYPOTHESIS_PROFILE=deep $(BIN)/pytest -n 2 tests/test_exact.py tests/test_properties.py
+
+test-lowest: $(READY)
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --compile-bytecode \
+		--requirements pyproject.toml --extra sklearn --extra dask --extra test --editable .
+	.venv-lowest/bin/pytest -n 2 --dist worksteal
 
 report: $(READY)
 	$(BIN)/asv run

@@ -42,6 +42,13 @@ def test_asv_from_a_first_run_to_a_regression(tmp_path):
     assert (table.samples["lstsq"] > 1).all() and table.digits["exact"].eq(16).all()
     assert cli("report", cwd=repo).returncode == 0 and (repo / "reports/index.html").exists()
 
+    [machine] = [path.name for path in (repo / ".asv/results/trials").iterdir()]
+    assert (repo / ".asv/results" / machine / "machine.json").exists()
+    run("asv machine --machine other --cpu slow")
+    run("asv run --machine other -b accuracy.Real")
+    assert len(cl.load(repo / ".asv/results/other").table) == 24
+    assert len(cl.load(repo / ".asv/results" / machine).table) == 112
+
     source = repo / "comparelsq/methods/orthogonal.py"
     source.write_text(source.read_text().replace("np.linalg.pinv(problem.X)", "np.float32(np.linalg.pinv(problem.X))"))
     run(commit)

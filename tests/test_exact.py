@@ -141,3 +141,24 @@ def test_ordinary_input(solver, form):
 def test_bad_input_names_its_cause(entry, X, y, cause):
     with pytest.raises(cl.InputError, match=cause):
         entry(X, y)
+
+
+@pytest.mark.parametrize("copies", [[1, 1, 1], [1, -2, 0.5, 0], [1, 3, 5]])
+def test_repeated_rows(copies):
+    rng = np.random.default_rng(0)
+    X = np.kron(np.c_[copies], rng.integers(-(2**40), 2**40, (3, 7)))
+    X[:, 0] = np.kron(copies, [1, 0, 0])
+    X[::3, 1:] = 0
+    result = assert_correctly_rounded(X, rng.normal(size=len(X)))
+    assert result.dependent == [[1, 2, 3, 4, 5, 6]] and result.estimable.tolist() == [True] + [False] * 6
+
+
+def test_many_repeated_rows_need_no_long_integers(monkeypatch):
+    monkeypatch.setattr("comparelsq.reference.rank._relations", None)
+    rng = np.random.default_rng(0)
+    X, Y = rng.normal(size=(100, 200)), rng.integers(99, size=(4, 100))
+    assert cl.exact(np.tile(X, (4, 1)), Y.ravel()).coef.tolist() == cl.exact(X, Y.mean(0)).coef.tolist()
+
+
+def test_a_wide_matrix_has_estimable_coefficients_too():
+    assert cl.exact([[1, 0, 0, 0], [1, 1, 1, 0]], [1, 2]).estimable.tolist() == [True, False, False, False]

@@ -12,10 +12,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from helpers import tiny
+from helpers import cli, tiny
 
 import comparelsq as cl
-from comparelsq.measure.journal import measure_suite
+from comparelsq.measure.journal import journal_in, measure_suite
 from comparelsq.measure.worker import Loss, Worker, WorkerLost, shared_worker
 from comparelsq.methods import choose
 from comparelsq.problems.suites import Block
@@ -167,3 +167,88 @@ def test_a_worker_killed_while_it_loads_is_replaced():
 
     result = cl.compare(tiny(), methods=["qr"], progress=kill)
     assert list(result.table.status) == ["ok"] and result.results.environment["threads"] == 1
+
+
+def slow_reference():
+    """Rows that are sums of others: the relations among the columns are very long integers."""
+    Z = np.random.default_rng(0).integers(-(2**40), 2**40, (300, 600)).astype(float)
+    return cl.Problem(np.vstack([Z, Z + np.roll(Z, 1, 0)]), np.arange(600.0), "slow")
+
+
+def test_a_reference_shows_progress_and_is_cut_off():
+    told = []
+    result = cl.compare(
+        [slow_reference(), tiny()], methods="qr", reference_timeout=3, progress=lambda *a: told.append(a)
+    )
+    assert list(result.table.status) == ["skipped", "ok"] and "--reference-timeout" in repr(result)
+    assert (0, 2, "slow: reference, 2 s") in told
+    with pytest.raises(cl.InputError, match=r"cut off after 0\.1 s"):
+        cl.compare(slow_reference(), methods="qr", reference_timeout=0.1)
+
+
+def test_ctrl_c_stops_a_reference(tmp_path):
+    np.savez(tmp_path / "slow.npz", X=slow_reference().X, y=slow_reference().y)
+    command = [sys.executable, "-m", "comparelsq", "compare", tmp_path / "slow.npz", "--methods", "qr"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        assert "slow.npz: reference" in run.stderr.readline()
+        children = psutil.Process(run.pid).children(recursive=True)
+        run.send_signal(signal.SIGINT)
+        assert run.wait(10) == 130
+    wait_until(lambda: all(gone(child.pid) for child in children))
+
+
+POOLS = """
+import concurrent.futures, multiprocessing, sys
+import comparelsq as cl
+
+def job(seed):
+    try:
+        return cl.compare(cl.generate("gaussian", seed=seed), methods="qr").recommend()
+    except cl.InputError as error:
+        return str(error)
+
+if __name__ == "__main__":
+    context = multiprocessing.get_context(sys.argv[1])
+    print(job(0))
+    with concurrent.futures.ProcessPoolExecutor(1, context) as pool:
+        print(*pool.map(job, [1, 2]))
+    with context.Pool(1) as pool:
+        print(pool.apply(job, [3]))
+    print(job(4))
+"""
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_compare_inside_pools(tmp_path, start):
+    (tmp_path / "pools.py").write_text(POOLS)
+    (temporary := tmp_path / "tmp").mkdir()
+    command, env = [sys.executable, tmp_path / "pools.py", start], os.environ | {"TMPDIR": str(temporary)}
+    lines = subprocess.check_output(command, text=True, env=env, timeout=55).splitlines()
+    assert [lines[0], lines[1], lines[3]] == ["qr", "qr qr", "qr"] and "ProcessPoolExecutor" in lines[2]
+    assert not list(temporary.glob("comparelsq-*"))
+
+
+def test_memory_counts_when_it_is_used_not_when_it_is_reserved(monkeypatch):
+    def reserves(X, y):
+        held = [np.empty(2**30, np.uint8) for _ in range(100)]
+        time.sleep(0.4)
+        return [len(held)] * 3
+
+    def uses(X, y):
+        held = []
+        while len(held) < 200:
+            held.append(np.ones(2**20))
+            time.sleep(0.01)
+
+    real = psutil.virtual_memory()
+    monkeypatch.setattr(psutil, "virtual_memory", lambda: real._replace(available=3 * 10**8))
+    table = cl.compare(tiny(), methods=[reserves, uses]).table
+    assert list(table.status) == ["ok", "failed"] and table.message[1].startswith("out of memory")
+
+
+def test_a_second_run_into_one_folder_is_refused(tmp_path):
+    with journal_in(tmp_path) as journal:
+        journal.write_text("the first run's")
+        done = cli("run", "--suite", "quick", "--out", tmp_path)
+        assert done.returncode == 2 and "another run" in done.stderr and journal.read_text() == "the first run's"
+    assert not list(tmp_path.iterdir())

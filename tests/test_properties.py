@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import scipy
 from helpers import LINEAR_ONLY
 from hypothesis import given, settings
 
@@ -150,3 +151,24 @@ def test_solve_passes_only_as_a_normal_equations_method():
 def test_a_solver_that_never_answers_does_not_pass():
     with pytest.raises(AssertionError, match="no answer"):
         cl.testing.check("lm", examples=2)
+
+
+def corrected_seminormal(X, y):
+    R = np.linalg.qr(X, "r")
+    b = scipy.linalg.cho_solve((R, False), X.T @ y)
+    return b + scipy.linalg.cho_solve((R, False), X.T @ (y - X @ b))
+
+
+@pytest.mark.parametrize("solver", [corrected_seminormal, "pinv"])
+def test_an_accurate_solver_need_not_be_backward_stable(solver):
+    with pytest.raises(AssertionError, match=r"backward_stability: .*FAILS"):
+        cl.testing.check(solver)
+
+
+def test_a_pseudoinverse_is_forward_stable():
+    assert "backward_stability" not in str(cl.testing.check("pinv", kind="forward", examples=8))
+
+
+def test_a_replay_does_not_pass_by_declining():
+    with pytest.raises(AssertionError, match="no answer"):
+        cl.testing.replay("gd:max_steps=1", "accuracy", [[1, 1], [1, 2]], [1, 2])

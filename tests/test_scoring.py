@@ -78,3 +78,17 @@ def test_qr_is_never_flagged_at_full_rank():
     for seed in range(200):
         problem = cl.generate("randsvd", rows=40, cols=6, cond=10 ** (seed % 16), residual=seed % 3 / 100, seed=seed)
         assert not scored(problem, "qr").silently_wrong
+
+
+@pytest.mark.parametrize(
+    "incident",
+    [lambda: np.float32(np.array(1e300)), lambda: warnings.warn("old", PendingDeprecationWarning, stacklevel=1)],
+)
+def test_an_incidental_warning_is_no_excuse(incident):
+    trial = scored(cl.Problem(np.eye(2), [1, 2]), lambda X, y: (incident(), [0, 0])[1])
+    assert trial.silently_wrong and not trial.warned and "Warning" in trial.message
+
+
+def test_cg_that_converges_at_its_last_step_is_ok():
+    problem = cl.generate("randsvd", cols=3, cond=2)
+    assert [scored(problem, f"cg:max_steps={steps}").status for steps in (2, 3)] == ["max_steps", "ok"]

@@ -2,7 +2,8 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from typing import Any
+from types import UnionType
+from typing import Any, get_args, get_origin
 
 from ..core import Cause, Facts, InputError, Status, Trial
 from .migration import complete
@@ -76,5 +77,19 @@ def record(item: Facts | Trial) -> dict[str, Any]:
 
 
 def _restore(kind: Any, saved: dict[str, Any]) -> Any:
-    known = {column.name: column.type for column in fields(kind)}
-    return kind(**{k: math.inf if v is None and known[k] is float else v for k, v in saved.items() if k in known})
+    values = {}
+    for column in (column for column in fields(kind) if column.name in saved):
+        value = math.inf if saved[column.name] is None and column.type is float else saved[column.name]
+        if not _fits(value, column.type):
+            raise InputError(f"`{column.name}` holds {str(value)[:40]!r}, which is not what comparelsq saved there")
+        values[column.name] = value
+    return kind(**values)
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    if isinstance(kind, UnionType):
+        return any(_fits(value, option) for option in get_args(kind))
+    if get_origin(kind) is list:
+        return isinstance(value, list) and all(_fits(item, get_args(kind)[0]) for item in value)
+    in_json: Any = {float: (int, float), Status: str, Cause: str}
+    return isinstance(value, in_json.get(kind) or get_origin(kind) or kind)

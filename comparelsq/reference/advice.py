@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
+from scipy import linalg
 
 from ..core import Facts, InputError, Problem, column_norms
 from ..core.arrays import constant_column
@@ -36,7 +37,11 @@ def _about_columns(problem: Problem, before: Exact, facts: Facts) -> Iterator[st
     if rows < cols:
         yield f"With {cols} columns in {rows} rows, many answers fit equally well; the exact one has the least norm."
     elif not before.full_rank:
-        yield from _drop_dependent(problem, before)
+        yield from _name_dependent(problem, before)
+        if facts.numerical_rank:
+            yield _drop_to_rank(problem, before, facts.numerical_rank)
+        elif before.rank:
+            yield from _drop_dependent(problem, before)
     elif before.condition > ILL_CONDITIONED and (remedy := _for_condition(problem, before, facts)):
         yield remedy
     elif facts.surviving_digits < 1:
@@ -71,14 +76,26 @@ def _gain(before: Exact, after: Exact) -> str:
     )
 
 
+def _name_dependent(problem: Problem, before: Exact) -> Iterator[str]:
+    if zeros := [group[0] for group in before.dependent if len(group) == 1]:
+        yield f"{_names(problem, zeros)} {'is' if len(zeros) == 1 else 'are'} all zeros."
+    for group in [group for group in before.dependent if len(group) > 1][:MOST_NAMED]:
+        yield f"{_names(problem, group)} depend on each other exactly."
+
+
+def _drop_to_rank(problem: Problem, before: Exact, rank: int) -> str:
+    order = linalg.qr(before.factor, mode="r", pivoting=True)[1].tolist()
+    after = exact_of(problem.columns(sorted(order[:rank])))
+    return (
+        f"More columns are dependent but for rounding. Drop {_names(problem, sorted(order[rank:]))}: "
+        f"{_gain(before, after)}; the residual sum of squares goes from {before.rss:.4g} to {after.rss:.4g}."
+    )
+
+
 def _drop_dependent(problem: Problem, before: Exact) -> Iterator[str]:
-    for group in before.dependent[:MOST_NAMED]:
-        yield f"{_names(problem, group)} {'depend on each other exactly' if len(group) > 1 else 'is all zeros'}."
-    if not before.rank:
-        return
     # To drop one person's dummy in place of a column that is constant within persons would give that column
     # an arbitrary coefficient. So the intercept and the finest dummies have the first claim to stay.
-    constant, dummies = constant_column(problem.X), finest_dummies(problem.X, before.dependent)
+    constant, dummies = constant_column(problem.X), finest_dummies(problem.X)
     order = sorted(range(len(problem.terms)), key=lambda j: (j != constant, j not in dummies))
     pivots = before.pivots if order == sorted(order) else exact_of(problem.columns(order)).pivots
     kept = sorted(order[k] for k in pivots)
@@ -86,8 +103,8 @@ def _drop_dependent(problem: Problem, before: Exact) -> Iterator[str]:
     beside_dummies = {j for group in before.dependent if dummies.intersection(group) for j in group}
     if absorbed := [j for j in extra if j in beside_dummies and j not in dummies]:
         yield (
-            f"{_names(problem, absorbed)} cannot be estimated: the dummies account for all of "
-            f"{'its' if len(absorbed) == 1 else 'their'} variation, so any coefficient fits as well as another."
+            f"{_names(problem, absorbed)} cannot be estimated: beside the dummies, no variation is left to tell "
+            "one coefficient from another. Dropping a dummy instead would only make the number arbitrary."
         )
     if (after := exact_of(problem.columns(kept))).full_rank:
         yield (
@@ -128,7 +145,7 @@ def _drop_weakest(problem: Problem, before: Exact) -> str | None:
     weakest, constant = before.weakest(count), constant_column(problem.X)
     # As among exactly dependent columns, the intercept and the finest dummies stay if another will do.
     reluctance = np.ones(len(values))
-    reluctance[list(finest_dummies(problem.X, [weakest]))] = 1e2
+    reluctance[list(finest_dummies(problem.X))] = 1e2
     if constant is not None:
         reluctance[constant] = 1e4
     null, dropped = vectors[-count:].copy(), []

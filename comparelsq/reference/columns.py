@@ -15,16 +15,14 @@ class Power(NamedTuple):
     exponent: int
 
 
-def finest_dummies(X: Array, groups: list[list[int]]) -> set[int]:
-    """Of these groups' columns, the 0/1 ones that do not take in another's rows, as a sex takes in its persons'."""
-    finest = set()
-    for group in groups:
-        dummies = np.array([j for j in group if X[:, j].any() and np.isin(X[:, j], (0, 1)).all()], int)
-        shared_rows = X[:, dummies].T @ X[:, dummies]
-        counts = shared_rows.diagonal()
-        takes_in = (shared_rows == counts) & (counts < counts[:, None])
-        finest |= set(dummies[~takes_in.any(1)].tolist())
-    return finest
+def finest_dummies(X: Array) -> set[int]:
+    """The 0/1 columns that do not take in another's rows, as the dummy of a sex takes in those of its persons."""
+    candidates = np.flatnonzero((X[0] == 0) | (X[0] == 1))
+    dummies = np.array([j for j in candidates if X[:, j].any() and np.isin(X[:, j], (0, 1)).all()], int)
+    shared_rows = (A := X[:, dummies].astype(np.float64)).T @ A
+    counts = shared_rows.diagonal()
+    takes_in = (shared_rows == counts) & (counts < counts[:, None])
+    return set(dummies[~takes_in.any(1)].tolist())
 
 
 def powers_among(X: Array) -> dict[int, Power]:

@@ -55,7 +55,7 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
 
 def _showcase(standings: Standings) -> list[Facts]:
     """Four problems across the range of condition."""
-    run = [seeds[0] for seeds in standings.series("cond") if seeds[0].data_digits >= 3 and seeds[0].condition > 1.1]
+    run = [seeds[0] for seeds in standings.series("cond") if seeds[0].stable_digits >= 3 and seeds[0].condition > 1.1]
     pool = (
         run
         if len(run) >= 4
