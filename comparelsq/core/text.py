@@ -4,12 +4,20 @@ import re
 from collections.abc import Sequence
 
 
+def quoted(name: str) -> str:
+    """A name in backticks, as Markdown writes code: in more of them than it holds in a row, so none ends it."""
+    fence = "`" * (1 + max(map(len, re.findall("`+", name)), default=0))
+    if not name or (name.strip(" ") and name != name.strip("` ")):
+        name = f" {name} "  # a reader takes one space off each end
+    return f"{fence}{name}{fence}"
+
+
 def listing(names: Sequence[str], most: int = 12) -> str:
     """`a`, `b` and `c`"""
-    quoted = [f"`{name}`" for name in names[:most]]
+    items = [quoted(name) for name in names[:most]]
     if len(names) > most:
-        quoted.append(f"{len(names) - most} more")
-    return f"{', '.join(quoted[:-1])} and {quoted[-1]}" if len(quoted) > 1 else "".join(quoted)
+        items.append(f"{len(names) - most} more")
+    return f"{', '.join(items[:-1])} and {items[-1]}" if len(items) > 1 else "".join(items)
 
 
 def figures(value: float) -> str:

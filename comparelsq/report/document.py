@@ -54,8 +54,13 @@ def inert(text: Any) -> str:
 
 
 def spans(text: str) -> list[tuple[str, bool]]:
-    """The pieces of a paragraph, and whether each is a name."""
-    return [(piece, bool(i % 2)) for i, piece in enumerate(re.split("`([^`]+)`", inert(text))) if piece]
+    """The pieces of a paragraph, and whether each is a name that `core.text.quoted` marked."""
+    parts = re.split("(?<!`)(`+)(?!`)(.+?)(?<!`)\\1(?!`)", inert(text))  # prose, fence, name, prose, ...
+    pieces = [(parts[0], False)]
+    for name, prose in zip(parts[2::3], parts[3::3], strict=True):
+        padded = name[0] == name[-1] == " " and name.strip(" ")
+        pieces += [(name[1:-1] if padded else name, True), (prose, False)]
+    return [(piece, is_name) for piece, is_name in pieces if piece]
 
 
 def duration(seconds: float | None) -> Cell:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
+from ..core.text import quoted
 from .document import Code, Figure, Section, Table, inert, shown, spans
 
 
@@ -23,7 +24,7 @@ def _escaped(text: str) -> str:
 
 
 def _prose(text: str) -> str:
-    return "".join(f"`{piece}`" if is_name else _escaped(piece) for piece, is_name in spans(text))
+    return "".join(quoted(piece) if is_name else _escaped(piece) for piece, is_name in spans(text))
 
 
 def markdown(section: Section, level: int = 1) -> Iterator[str]:
