@@ -25,3 +25,14 @@ def shared():
 @pytest.fixture(scope="session")
 def cases():
     return ROOT / "tests" / "cases"
+
+
+@pytest.fixture
+def read(tmp_path):
+    from comparelsq import read as read_file
+
+    def read(content, name="data.csv", **options):
+        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        return read_file(tmp_path / name, **options)
+
+    return read

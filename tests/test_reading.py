@@ -17,15 +17,6 @@ LINES = CLEAN.splitlines()
 GERMAN = CLEAN.replace(",", ";").replace(".", ",")
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, name="data.csv", **options):
-        (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return cl.read(tmp_path / name, **options)
-
-    return read
-
-
 def assert_clean(problem):
     assert (problem.X.tolist(), problem.y.tolist()) == (X, Y)
     assert problem.terms == ("Intercept", "größe", "price")
@@ -167,4 +158,6 @@ def test_a_stateful_transform_in_a_formula(read):
 def test_labels_that_only_look_like_summaries_are_data(read):
     assert len(read(CLEAN.replace("Bonn", "average").replace("Ulm", "average")).y) == 4
     problem = read(CLEAN.replace("Bonn", "Total"))
-    assert len(problem.y) == 4 and "Row 3 is labelled as a total, yet is fitted as data." in problem.notes
+    assert (
+        len(problem.y) == 4 and "Row 3 is labelled as a total, yet is fitted as data; see --skip-rows." in problem.notes
+    )

@@ -1,15 +1,20 @@
-"""From cells of text to correctly rounded numbers."""
+"""What a cell of text means: a correctly rounded number, a gap, or a word."""
 
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..core import Array
+from ..core import Array, InputError
+from ..core.text import quoted
 
-MISSING = ["", "na", "n/a", "nan", "null", "#n/a", "<na>"]
+# As R, pandas and databases write a gap; Stata's and SAS's dots; and a spreadsheet's errors, such as #DIV/0!.
+MISSING = r"(?i)^(|na|n/a|nan|null|<na>|\.[a-z]?|#n/?[avd]|#\S+[!?]|err:\d+)$"
+COMPLEX = r"^\(?[-+]?[\d.,]+([eE][-+]?\d+)? ?[-+] ?-?[\d.,]*([eE][-+]?\d+)?(i|j|im)\)?$"
+DAY_AND_MONTH = r"^[0-3]?\d\.(0[1-9]|1[0-2])$"  # 05.01 is no sign that the point is the decimal mark
 CURRENCY = "[$€£¥]"
+FIRST_ROWS = 500  # enough to show the layout of nearly any table
 
 
 def _pattern(decimal: str) -> str:
@@ -22,55 +27,61 @@ def _pattern(decimal: str) -> str:
     return rf"^({signed}|{accounting}|[-+]?(?i:inf|infinity))$"
 
 
-PATTERNS = {decimal: _pattern(decimal) for decimal in ".,"}
+NUMBER = {decimal: _pattern(decimal) for decimal in ".,"}
+ANY_NUMBER = "|".join([*NUMBER.values(), COMPLEX])
 
 
-def reads_as_number(cells: pa.Array, decimal: str) -> Array:
-    return np.asarray(pc.match_substring_regex(pc.utf8_trim_whitespace(cells), PATTERNS[decimal]))
+def matches(cells: pa.Array, pattern: str) -> Array:
+    return np.asarray(pc.match_substring_regex(cells, pattern))
 
 
-def looks_numeric(cells: pa.Array) -> Array:
-    return reads_as_number(cells, ".") | reads_as_number(cells, ",")
+def trimmed(cells: pa.Array) -> pa.Array:
+    return pc.utf8_trim_whitespace(cells.fill_null(""))
 
 
-def is_missing(cells: pa.Array) -> Array:
-    return np.asarray(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), pa.array(MISSING)))
-
-
-@dataclass
-class Column:
-    """Numbers, with NaN where a cell is missing or is a word."""
-
-    name: str
-    numbers: Array
-    text: pa.Array | None = None  # the cells, kept only if some are words
-    words: Array | None = None  # which those are
-    numeric: bool = True
-
-
-def parse_column(name: str, cells: pa.Array, decimal: str) -> Column:
-    """A column is numeric if half its filled cells look like numbers, or its words are a placeholder or two."""
-    if pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type):
-        return Column(name, np.asarray(pc.cast(cells, pa.float64(), safe=False).fill_null(np.nan)))
-    try:
-        cells = pc.cast(cells, pa.string())
-    except pa.ArrowException:  # lists, structures and raw bytes
-        cells = pa.array(["?"] * len(cells))
-    if decimal == ".":
-        try:
-            return Column(name, np.asarray(pc.cast(cells, pa.float64()).fill_null(np.nan)))
-        except pa.ArrowInvalid:
-            pass
-    cells = cells.fill_null("")
-    valid, numbers = reads_as_number(cells, decimal), np.full(len(cells), np.nan)
+def to_numbers(cells: pa.Array, decimal: str) -> Array:
+    """NaN where a cell is not a number."""
+    valid, numbers = matches(cells, NUMBER[decimal]), np.full(len(cells), np.nan)
     plain = pc.replace_substring_regex(cells.filter(valid), "[−(]", "-")
     plain = pc.replace_substring_regex(plain, rf"[^-+%0-9a-zA-Z{decimal}]", "")
     plain = pc.replace_substring(pc.replace_substring(plain, decimal, "."), "%", "e-2")
     plain = pc.replace_substring_regex(plain, "[dD]", "e")  # as Fortran writes exponents
     numbers[valid] = pc.cast(plain, pa.float64())
-    words = ~valid & ~is_missing(cells)
-    if not words.any():
-        return Column(name, numbers)
-    numerals = valid.sum() + looks_numeric(cells.filter(words)).sum()
-    placeholders = len(pc.unique(cells.filter(words))) <= 2 <= len(np.unique(numbers[valid]))
-    return Column(name, numbers, cells, words, bool(2 * numerals >= valid.sum() + words.sum() or placeholders))
+    return numbers
+
+
+def decimal_mark(columns: list[Any], delimiter: str, notes: list[str]) -> str:
+    """The mark that cells such as 2,5 or 1,234.5 show. Without one, a cell such as 1,234 is a question."""
+    point, comma, either = _marked_numbers([column[:FIRST_ROWS] for column in columns])
+    if not point and not comma:
+        point, comma, either = _marked_numbers(columns)
+    if delimiter == ";" and any("," in cell for cell in either):  # semicolons speak for the decimal comma
+        point = [cell for cell in point if "," in cell]
+    if delimiter in (",", " ") and not comma:  # and these for the point
+        either = [cell for cell in either if "," in cell]
+    settle = "pass --decimal . or --decimal ,"
+    if point and comma:
+        raise InputError(f"{point[0]!r} and {comma[0]!r} have different decimal marks: {settle}")
+    if either and not point and not comma:
+        raise InputError(f"{either[0]!r} may hold a decimal mark or a thousands mark: {settle}")
+    decimal = "," if comma else "."
+    if comma:
+        notes.append(f"Read commas as decimal marks, as in {quoted(comma[0])}; --decimal overrides that.")
+    if grouped := [cell for cell in either if decimal not in cell]:
+        notes.append(f"Read the mark in {quoted(grouped[0])} as a thousands mark; --decimal overrides that.")
+    return decimal
+
+
+def _marked_numbers(columns: list[Any]) -> tuple[list[str], list[str], list[str]]:
+    """Some cells that are numbers only with a decimal point, some only with a decimal comma, and some with either."""
+    found: tuple[list[str], list[str], list[str]] = [], [], []
+    for column in columns:
+        if 2 * matches(first := trimmed(column[:FIRST_ROWS]), ANY_NUMBER).sum() < (~matches(first, MISSING)).sum():
+            continue  # a column of text
+        cells = trimmed(column.filter(pc.invert(pc.ascii_is_decimal(pc.ascii_ltrim(column, "-")))))  # for speed
+        cells = cells.filter(matches(cells, "[.,]"))
+        if not matches(cells, DAY_AND_MONTH).all():
+            point, comma = matches(cells, NUMBER["."]), matches(cells, NUMBER[","])
+            for examples, which in zip(found, (point & ~comma, comma & ~point, point & comma), strict=True):
+                examples += cells.filter(which)[:FIRST_ROWS].to_pylist()
+    return found

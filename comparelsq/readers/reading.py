@@ -1,16 +1,19 @@
 """The options that say how to read a file."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
 from ..core import InputError
 
+Several = str | float | Iterable[str | float] | None  # one value, a list, or text with commas between values
+
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read a file; docs/data.md explains each option."""
+    """How to read a file; docs/files.md explains each option."""
 
     target: str | None = None
     intercept: bool = True
@@ -23,8 +26,30 @@ class Reading:
     delimiter: str | None = None
     decimal: str | None = None
     encoding: str | None = None
+    index: bool | None = None
+    missing: Several = None
+    skip_rows: Several = None
+    keep_rows: Several = None
+    date_format: str | None = None
 
     def refuse_all_but(self, kind: str, *allowed: str) -> None:
         for field in fields(self):
             if field.name not in allowed and getattr(self, field.name) != field.default:
                 raise InputError(f"the option `{field.name}` does not apply to {kind}")
+
+
+def each(values: Several) -> list[str]:
+    if isinstance(values, str):
+        values = values.split(",")
+    elif not isinstance(values, Iterable):
+        values = [] if values is None else [values]
+    return [str(value).strip() for value in values]
+
+
+def row_numbers(rows: Several) -> set[int]:
+    numbers: set[int] = set()
+    for item in each(rows):
+        if not (span := re.fullmatch(r"(\d+)(?:-(\d{1,7}))?", item)):
+            raise InputError(f"rows are given by number, as in 7,9-12, not as {item!r}")
+        numbers.update(range(int(span[1]), int(span[2] or span[1]) + 1))
+    return numbers

@@ -1,0 +1,203 @@
+"""Text files, workbooks, Parquet and Stata files as tables."""
+
+import codecs
+import csv
+import io
+import re
+import tempfile
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from ..core import InputError
+from ..core.arrays import require_memory
+from ..core.text import quoted
+from .columns import DataTable, named_rows, parse_column
+from .headers import Header, find_header
+from .numerals import FIRST_ROWS, decimal_mark
+from .reading import Reading, each, row_numbers
+
+SAMPLE_BYTES, DIALECT_ROWS = 2**20, 40
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+# A few names give little to go by, so only what spreadsheets commonly write is considered.
+ENCODINGS = (
+    "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251", "cp932", "gb18030",
+)  # fmt: skip
+
+
+def read_table(path: Path, reading: Reading) -> DataTable:
+    suffix = path.suffix.lower()
+    if suffix in (".pkl", ".pickle", ".joblib"):
+        raise InputError("pickles can run code, so they are never read; save the data as Parquet or CSV")
+    if reading.decimal not in (None, ".", ","):
+        raise InputError(f"the decimal mark must be '.' or ',', not {reading.decimal!r}")
+    try:
+        if suffix in (".parquet", ".pq", ".dta"):
+            return _read_typed(*(_stata(path) if suffix == ".dta" else _parquet(path, reading)), reading)
+        return _read_workbook(path, reading) if suffix in WORKBOOKS else _read_text(path, reading)
+    except UnicodeError as error:
+        raise InputError(f"cannot decode it ({error}); name its encoding with --encoding") from None
+    except (pa.ArrowException, csv.Error, OSError, LookupError) as error:
+        raise InputError(f"cannot read it: {error}") from None
+
+
+def _table(header: Header, cells: list[Any], decimal: str, reading: Reading, absent: Any = ()) -> DataTable:
+    """`absent` has the numbers of the rows that are not among the cells."""
+    rows = header.start + 1 + np.arange(len(cells[0]) + len(absent))
+    missing = each(reading.missing)
+    columns = [parse_column(name, cells.pop(0), decimal, missing) for name in header.names]  # frees each one's text
+    return DataTable(columns, rows[~np.isin(rows, absent)], header.notes)
+
+
+def _parquet(path: Path, reading: Reading) -> tuple[Header, list[Any]]:
+    from pyarrow import parquet
+
+    file = parquet.ParquetFile(path)
+    require_memory(file.metadata.num_rows, len(names := file.schema_arrow.names))
+    index = (file.schema_arrow.pandas_metadata or {}).get("index_columns", []) if reading.index is not False else []
+    notes = [f"Left out the saved index {quoted(name)}; --no-index keeps it." for name in names if name in index]
+    names = [name for name in names if name not in index]
+    return Header(names, 0, notes), file.read(names).columns
+
+
+def _stata(path: Path) -> tuple[Header, list[Any]]:
+    import pandas as pd
+
+    try:
+        frame = pd.read_stata(path, convert_categoricals=False)  # Stata fits the codes, not their labels
+    except Exception as error:  # a damaged file raises many kinds
+        raise InputError(f"cannot read it as a Stata file: {error}") from None
+    return Header(list(frame.columns), 0, []), pa.Table.from_pandas(frame, preserve_index=False).columns
+
+
+def _read_typed(header: Header, cells: list[Any], reading: Reading) -> DataTable:
+    for j, column in enumerate(cells):
+        if not (pa.types.is_integer(column.type) or pa.types.is_floating(column.type)):
+            try:
+                cells[j] = column.cast(pa.string())
+            except pa.ArrowException:  # lists, structures and raw bytes
+                cells[j] = pa.array(["?"] * len(column))
+    text = [column for column in cells if column.type == pa.string()]
+    return _table(header, cells, reading.decimal or decimal_mark(text, ",", header.notes), reading)
+
+
+def _read_workbook(path: Path, reading: Reading) -> DataTable:
+    from python_calamine import CalamineError, CalamineWorkbook, CellError
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        names = [name for name in book.sheet_names if reading.sheet in (None, name)]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in names]
+    except CalamineError as error:
+        raise InputError(f"cannot read it as a workbook: {error}") from None
+    if not sheets:
+        raise InputError(f"it has no sheet {reading.sheet!r}, only {', '.join(book.sheet_names)}")
+    sheet = next((sheet for sheet in sheets if sheet.height > 1 and sheet.width > 1), sheets[0])
+    require_memory(sheet.height, sheet.width)
+    grid = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+
+    def text(cell: Any, decimal: str = ".") -> str:
+        if isinstance(cell, float):
+            return str(cell).removesuffix(".0").replace(".", decimal)
+        return cell.value if isinstance(cell, CellError) else str(cell)
+
+    header = find_header([list(map(text, row)) for row in grid[:FIRST_ROWS]], reading)
+    if len(book.sheet_names) > 1:
+        header.notes.append(f"Read the sheet {quoted(sheet.name)}; --sheet picks another.")
+    columns = list(zip(*grid[header.start :], strict=True))
+    typed_in = [pa.array([cell for cell in column if isinstance(cell, str)], pa.string()) for column in columns]
+    decimal = reading.decimal or decimal_mark(typed_in, "", header.notes)
+    return _table(header, [pa.array([text(cell, decimal) for cell in column]) for column in columns], decimal, reading)
+
+
+def _read_text(path: Path, reading: Reading) -> DataTable:
+    with path.open("rb") as file:
+        sample = file.read(SAMPLE_BYTES)
+    encoding = _encoding(sample, reading)
+    text = codecs.getincrementaldecoder(encoding)().decode(sample).removeprefix("\ufeff")
+    lines = io.StringIO(text, newline="").readlines()[: -1 if len(sample) == SAMPLE_BYTES else None]
+    delimiter = _delimiter(lines, reading)
+    # Single spaces between names, and as many in every row, leave room for empty cells. Any others only align.
+    even = lines[0].split() == lines[0].rstrip().split(" ") and len({line.count(" ") for line in lines}) == 1
+    aligned = delimiter == " " and not even
+    reader = csv.reader(map(_single_spaced, lines) if aligned else lines, delimiter=delimiter)
+    head, line_ends = [], [0]
+    for row in islice(reader, FIRST_ROWS):
+        head.append(row)
+        line_ends.append(reader.line_num)
+    last = next((line for line in reversed(lines) if line.strip()), "")
+    quoted_labels = bool(re.match(rf'".*{re.escape(delimiter)}[-\d]', last))  # unlike a file that quotes every cell
+    header = find_header(head, reading, delimiter == " ", quoted_labels)
+    require_memory(path.stat().st_size * len(lines) // len(sample), len(header.names))
+    with tempfile.TemporaryDirectory() as folder:
+        if aligned:  # pyarrow splits at every single space
+            with path.open(encoding=encoding) as source, (path := Path(folder, "copy")).open("wb") as copy:
+                copy.writelines(_single_spaced(line).encode() for line in source)
+            encoding = "utf-8"
+        cells, absent = _split(path, encoding, delimiter, line_ends[header.start], header, reading)
+    return _table(header, cells, reading.decimal or decimal_mark(cells, delimiter, header.notes), reading, absent)
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(line.split()) + "\n"
+
+
+def _encoding(sample: bytes, reading: Reading) -> str:
+    import chardet
+
+    guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=SAMPLE_BYTES)
+    guess = max(guesses, key=lambda g: g["confidence"] + 0.02 * (g["encoding"] == "Windows-1252"))  # wins near ties
+    if not (encoding := reading.encoding or guess["encoding"]):
+        raise InputError("it is not a table in text, Excel, Parquet or Stata form")
+    return "utf-8" if codecs.lookup(encoding).name in ("ascii", "utf-8-sig") else encoding
+
+
+def _delimiter(lines: list[str], reading: Reading) -> str:
+    import clevercsv
+
+    if not (delimiter := (reading.delimiter or "").replace("\\t", "\t")):
+        filled = [re.sub(" +", " ", line.strip(" \r\n")) for line in lines[:FIRST_ROWS] if line.strip()]
+        rows = [line for line in filled if line[0] != "#"] or filled
+        dialect = clevercsv.Sniffer().sniff("\n".join(rows[-DIALECT_ROWS:]).replace("\0", ""), list(",;\t| "))
+        delimiter = (dialect and dialect.delimiter) or ","
+    if len(delimiter) != 1 or not delimiter.isascii():
+        raise InputError(f"the delimiter must be one plain character, not {delimiter!r}")
+    return delimiter
+
+
+def _split(path: Path, encoding: str, delimiter: str, skipped: int, header: Header, reading: Reading) -> Any:
+    """The columns of text below the first `skipped` lines, and the numbers of the rows that were passed over."""
+    keys, unwanted = [str(j) for j in range(len(header.names))], row_numbers(reading.skip_rows)
+    absent, remarks, faults = [], [], []
+
+    def judge(row: Any) -> str:
+        """A row of the wrong length may be blank, a comment, or unwanted."""
+        absent.append(number := row.number - skipped + header.start)
+        if row.text.lstrip().startswith("#") or number in unwanted:
+            remarks.append(number)
+        elif row.text.strip(f" \t\x1a`{delimiter}"):
+            faults.append(f"row {number} has {row.actual_columns} cells, not {len(keys)}: {row.text[:60]!r}")
+        return "error" if faults else "skip"
+
+    try:
+        cells = pa.csv.read_csv(
+            path,
+            pa.csv.ReadOptions(use_threads=False, skip_rows=skipped, column_names=keys, encoding=encoding),
+            pa.csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False, invalid_row_handler=judge
+            ),
+            pa.csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()), null_values=[""], strings_can_be_null=True
+            ),
+        ).columns
+    except pa.ArrowInvalid as error:
+        if faults:
+            raise InputError(f"{faults[0]}; correct it, or pass --skip-rows, --header or --delimiter") from None
+        raise UnicodeError("part of it is not UTF-8") if "UTF8" in str(error) else error from None
+    if remarks:
+        header.notes.append(f"Left out {named_rows(remarks)}: a comment, or named by --skip-rows.")
+    return cells, absent

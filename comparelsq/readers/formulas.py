@@ -1,0 +1,120 @@
+"""From a table's columns to a problem, by a formula."""
+
+import re
+import warnings
+from typing import Any
+
+import formulaic
+import numpy as np
+import pandas as pd
+
+from ..core import Array, InputError, Problem
+from ..core.arrays import as_real, require_memory
+from ..core.text import quoted
+from .columns import Column, DataTable
+from .numerals import FIRST_ROWS, matches
+from .reading import Reading, each
+
+STRING = r""""[^"]*"|'[^']*'"""
+# In backticks, in Q("..."), or bare: then neither an attribute, a function nor a keyword.
+NAME = rf"""`([^`]+)`|\bQ\(["'](.+?)["']\)|{STRING}|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"""
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+DATE = rf"(?i)\d[-/.]\d+[-/.]\d|^\d{{4}}(-?q\d|[-/]\d\d)$|^\d\d?/\d{{4}}$|\d:\d\d|\b{MONTH}\W+\d|\d\W*{MONTH}\b"
+
+
+def formula_problem(table: DataTable, reading: Reading) -> Problem:
+    try:
+        formula = _parse(table, reading)
+        factors = [factor for side in (formula.lhs, formula.rhs) for term in side for factor in term.factors]
+        used = {name: table.find(name) for factor in factors for name in _names(table, factor)}
+        forced = {name for name in used if re.search(rf"\bC\(\W*{re.escape(name)}[` ]*[,)]", str(formula))}
+        values = {name: _values(table, column, name in forced, reading) for name, column in used.items()}
+        rows = table.complete_rows(list(used.values()))
+        frame = pd.DataFrame(values)[rows].reset_index(drop=True)
+        levels = [frame[name].nunique() if name in forced or frame[name].dtype == object else 1 for name in frame]
+        require_memory(len(frame), sum(levels))
+        with np.errstate(all="ignore"):
+            y, X = formula.get_model_matrix(frame, context={}, na_action="ignore")
+        if y.shape[1] != 1:
+            raise InputError("the left side of the formula must be one numeric column")
+        for name, column in (*y.items(), *X.items()):
+            if (bad := np.flatnonzero(~np.isfinite(as_real(np.asarray(column), quoted(name))))).size:
+                raise InputError(f"{quoted(name)} is not finite in row {table.rows[rows][bad[0]]}")
+    except InputError:
+        raise
+    except Exception as error:  # a formula is Python code, so it can raise anything
+        hint = " Write a power as in `I(x**2)`." if "^" in str(reading.formula) else ""
+        raise InputError(f"in the formula: {(str(error) or repr(error)).splitlines()[0]}{hint}") from None
+    table.notes.append(f"The formula is {quoted(str(reading.formula))}.")
+    # Levels are floats, so that powers of the same column cannot overflow, but are named as the file has them.
+    terms = tuple(re.sub(r"(\[([A-Z]\.)?-?\d+)\.0\]", r"\1]", term) for term in X.columns)
+    return Problem(np.array(X, float), np.array(y, float), terms=terms)
+
+
+def _parse(table: DataTable, reading: Reading) -> Any:
+    def parse(text: str) -> Any:
+        available = {"__formulaic_variables_available__": [column.name for column in table.columns]}
+        return formulaic.Formula.from_spec(text if reading.intercept else f"{text} - 1", context=available)
+
+    def protected(name: re.Match[str]) -> str:
+        return f"`{name[1]}`" if name[1] and table.alike(name[1]) else name[0]
+
+    text = re.sub(rf"`[^`]*`|{STRING}|(\w+\.[\w.]*)", protected, str(reading.formula))  # Solar.R is no attribute
+    formula = parse(text)
+    if not all(isinstance(getattr(formula, side, None), formulaic.SimpleFormula) for side in ("lhs", "rhs")):
+        raise InputError(f"a formula has two sides, as in 'y ~ x + z', unlike {reading.formula!r}")
+    for power in re.finditer(r"(\^|\*\*)\s*[\d.]+", text):
+        if str(parse(text[: power.start()] + text[power.end() :])) == str(formula):
+            raise InputError(f"in a formula, {power[0]} crosses terms and here adds none; write a power as `I(x**2)`")
+    return formula
+
+
+def _names(table: DataTable, factor: Any) -> list[str]:
+    """formulaic's own list cuts names at their dots, and lacks those inside center(x) and the like."""
+    if factor.eval_method.value == "lookup":
+        return [factor.expr]
+    found = re.findall(NAME, factor.expr)
+    return [name for groups in found if (name := "".join(groups)) and (groups[0] or table.alike(name))]
+
+
+def _values(table: DataTable, column: Column, is_category: bool, reading: Reading) -> Any:
+    if column.text is None or (column.numeric and not is_category):
+        table.check_numbers(column)
+        return column.numbers
+    if not is_category and matches(column.text.filter(column.words)[:FIRST_ROWS], DATE).mean() > 0.5:
+        return _days(table, column, reading.date_format)
+    cells = pd.Series(column.text.to_pylist(), dtype=object)
+    for marker in [marker for marker in column.markers if marker.isalpha() and marker not in each(reading.missing)]:
+        if reading.missing is not None:
+            column.words |= (cells == marker).to_numpy()
+            column.markers.remove(marker)
+            continue
+        marks_gaps = any(marker in other.markers for other in table.columns if other.numeric)
+        if not marks_gaps or cells[column.words].str.fullmatch("[A-Z]{2,5}").any():  # as beside EU and APAC
+            raise InputError(
+                f"{marker!r} in {quoted(column.name)} may be a gap or a level: "
+                f"pass --missing {marker} for a gap, or --missing '' for a level"
+            )
+    return cells
+
+
+def _days(table: DataTable, column: Column, given: str | None) -> Array:
+    """Dates as a trend. 01/02/2024 is read day first and month first, and only one way may fit all of them."""
+    cells = pd.Series(column.text.to_pylist()).where(column.words)
+    example = cells.dropna().iloc[0]
+    with warnings.catch_warnings(action="ignore"):  # that the example does not suit the order
+        guesses = [pd.tseries.api.guess_datetime_format(example, dayfirst) for dayfirst in (False, True)]
+    forms = {form for form in guesses if form and not re.match("%Y.%d", form)}  # nobody writes year, day, month
+    if given or re.match(r"\d{4}-\d\d", example):
+        forms = {given or "ISO8601"}
+    readings = [pd.to_datetime(cells, format=form, errors="coerce", utc=True) for form in forms]
+    fitting = [dates for dates in readings if dates.count() == cells.count()]
+    if not fitting or not fitting[0].equals(fitting[-1]):
+        raise InputError(
+            f"the dates in {quoted(column.name)}, as in {example!r}, fit {'two forms' if fitting else 'no one form'}: "
+            "pass --date-format, such as %d/%m/%Y, or make them levels with C()"
+        )
+    first = fitting[0].min()
+    since = f"{first:%Y-%m-%d %H:%M:%S}".removesuffix(" 00:00:00")
+    table.notes.append(f"{quoted(column.name)} is a trend, in days since {since}; C() makes it levels.")
+    return ((fitting[0] - first) / pd.Timedelta(days=1)).to_numpy()

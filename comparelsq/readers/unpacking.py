@@ -1,0 +1,53 @@
+"""Standard input and compressed files, as plain files."""
+
+import bz2
+import gzip
+import lzma
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+from ..core import InputError
+
+OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Path]:
+    """The file itself, or a temporary one whose name says what kind it is."""
+    if str(path) != "-" and not path.is_file():
+        raise InputError(f"{path} is not a file" if path.exists() else f"no such file: {path}")
+    if str(path) != "-" and path.suffix.lower() not in (*OPENERS, ".zip"):
+        yield path
+        return
+    import psutil
+
+    with tempfile.TemporaryDirectory() as folder:
+        limit = psutil.virtual_memory().available
+        try:
+            name, stream = _open(path)
+            with stream as source, Path(folder, name).open("wb") as copy:
+                while chunk := source.read(2**20):
+                    copy.write(chunk)
+                    if copy.tell() > limit:
+                        raise InputError(f"{path.name} holds more than the {limit / 1e9:.1f} GB of free memory")
+        except (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise InputError(f"cannot unpack {path.name}: {error}") from None
+        yield Path(folder, name)
+
+
+def _open(path: Path) -> tuple[str, Any]:
+    if str(path) == "-":
+        return "stdin", nullcontext(sys.stdin.buffer)
+    if path.suffix.lower() in OPENERS:
+        return path.stem, OPENERS[path.suffix.lower()](path)
+    with zipfile.ZipFile(path) as archive:  # macOS adds hidden files
+        members = [name for name in archive.namelist() if name.rpartition("/")[2][:1] not in ("", ".")]
+        if len(members) != 1:
+            raise InputError(f"{path.name} holds {len(members)} files, not one; unpack it and name the one to read")
+        return Path(members[0]).name, archive.open(members[0])
