@@ -5,6 +5,7 @@ import csv
 import io
 import re
 import tempfile
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -50,6 +51,7 @@ def _table(header: Header, cells: list[Any], decimal: str, reading: Reading, abs
     rows = header.start + 1 + np.arange(len(cells[0]) + len(absent))
     missing = each(reading.missing)
     columns = [parse_column(name, cells.pop(0), decimal, missing) for name in header.names]  # frees each one's text
+    pa.default_memory_pool().release_unused()
     return DataTable(columns, rows[~np.isin(rows, absent)], header.notes)
 
 
@@ -81,8 +83,7 @@ def _read_typed(header: Header, cells: list[Any], reading: Reading) -> DataTable
                 cells[j] = column.cast(pa.string())
             except pa.ArrowException:  # lists, structures and raw bytes
                 cells[j] = pa.array(["?"] * len(column))
-    text = [column for column in cells if column.type == pa.string()]
-    return _table(header, cells, reading.decimal or decimal_mark(text, ",", header.notes), reading)
+    return _table(header, cells, reading.decimal or decimal_mark(cells, ",", header.notes), reading)
 
 
 def _read_workbook(path: Path, reading: Reading) -> DataTable:
@@ -139,6 +140,10 @@ def _read_text(path: Path, reading: Reading) -> DataTable:
                 copy.writelines(_single_spaced(line).encode() for line in source)
             encoding = "utf-8"
         cells, absent = _split(path, encoding, delimiter, line_ends[header.start], header, reading)
+    for j in range(len(cells)):  # whole numbers need no search for a decimal mark
+        with suppress(pa.ArrowInvalid):
+            cells[j][:FIRST_ROWS].cast(pa.float64())  # which, unlike the next, refuses codes such as 0x1F
+            cells[j] = cells[j].cast(pa.int64())
     return _table(header, cells, reading.decimal or decimal_mark(cells, delimiter, header.notes), reading, absent)
 
 

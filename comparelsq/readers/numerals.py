@@ -52,6 +52,7 @@ def to_numbers(cells: pa.Array, decimal: str) -> Array:
 
 def decimal_mark(columns: list[Any], delimiter: str, notes: list[str]) -> str:
     """The mark that cells such as 2,5 or 1,234.5 show. Without one, a cell such as 1,234 is a question."""
+    columns = [column for column in columns if column.type == pa.string()]
     point, comma, either = _marked_numbers([column[:FIRST_ROWS] for column in columns])
     if not point and not comma:
         point, comma, either = _marked_numbers(columns)
@@ -78,8 +79,7 @@ def _marked_numbers(columns: list[Any]) -> tuple[list[str], list[str], list[str]
     for column in columns:
         if 2 * matches(first := trimmed(column[:FIRST_ROWS]), ANY_NUMBER).sum() < (~matches(first, MISSING)).sum():
             continue  # a column of text
-        cells = trimmed(column.filter(pc.invert(pc.ascii_is_decimal(pc.ascii_ltrim(column, "-")))))  # for speed
-        cells = cells.filter(matches(cells, "[.,]"))
+        cells = trimmed(column.filter(pc.match_substring_regex(column, "[.,]")))
         if not matches(cells, DAY_AND_MONTH).all():
             point, comma = matches(cells, NUMBER["."]), matches(cells, NUMBER[","])
             for examples, which in zip(found, (point & ~comma, comma & ~point, point & comma), strict=True):

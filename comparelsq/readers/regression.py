@@ -27,14 +27,14 @@ def table_problem(path: Path, name: str, reading: Reading) -> Problem:
     else:
         reading.refuse_all_but("a table without a model or a formula", "target", "intercept", *LAYOUT)
     try:
-        problem = _pose(read_table(path, reading), reading)
+        problem, notes = _pose(read_table(path, reading), reading)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     pa.default_memory_pool().release_unused()
-    return replace(problem, name=name)
+    return replace(problem, name=name, notes=notes)
 
 
-def _pose(table: DataTable, reading: Reading) -> Problem:
+def _pose(table: DataTable, reading: Reading) -> tuple[Problem, tuple[str, ...]]:
     last = next((column for column in reversed(table.columns) if column.name), table.columns[-1])
     tidy(table, reading)
     if reading.model:
@@ -47,7 +47,7 @@ def _pose(table: DataTable, reading: Reading) -> Problem:
         raise InputError(f"without --target the last column is fitted, but {quoted(last.name)} is empty")
     else:
         problem = _by_default(table, reading)
-    return replace(problem, notes=tuple(table.notes))
+    return problem, tuple(table.notes)
 
 
 def _require_numbers(table: DataTable, column: Column, role: str) -> Column:
