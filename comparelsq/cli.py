@@ -140,7 +140,11 @@ def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page
 
 @app.command()
 @argument(
-    "sources", nargs=-1, required=True, metavar="SOURCE...", help="Files, or generators such as randsvd:cond=1e8."
+    "sources",
+    nargs=-1,
+    required=True,
+    metavar="SOURCE...",
+    help="Files, - for standard input, or generators such as randsvd:cond=1e8.",
 )
 @METHODS
 @option("--digits", type=float, help="Digits to reach; by default 10, or as many as survive rounding.")
@@ -155,6 +159,11 @@ def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page
 @option("--delimiter", help="Detected unless given.")
 @option("--decimal", help="The decimal mark. Detected unless given.")
 @option("--encoding", help="Detected unless given.")
+@option("--index/--no-index", default=None, help="Whether the first column is a saved index. Detected unless given.")
+@option("--missing", metavar="ND,-999", help="Values that mark a gap.")
+@option("--skip-rows", metavar="7,9-12", help="Rows to leave out.")
+@option("--keep-rows", metavar="7,9-12", help="Rows that are data, though they look like totals.")
+@option("--date-format", metavar="%d/%m/%Y", help="Of dates in a formula. Detected unless given.")
 @TIMEOUT
 @REFERENCE_TIMEOUT
 @THREADS

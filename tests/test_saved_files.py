@@ -3,7 +3,9 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -117,6 +119,7 @@ LAYOUTS = {
     "details above": "Rate,100\nUser,me\n\n" + CLEAN,
     "group names above": "in,in,out\n" + CLEAN,
     "some units": CLEAN.replace("y\n", "y\n[s],,(kg)\n"),
+    "a delimiter after the names": CLEAN.replace("y\n", "y,\n"),
     "footnote": CLEAN + "\nSource: own survey,,\n",
     "saved twice": FRAME.reset_index(names="Unnamed: 0").to_csv(),
     "filtered index": FRAME.set_axis([0, 3, 4, 9, 11, 12, 20, 31]).to_csv(),
@@ -246,6 +249,7 @@ def test_matrix_market_numbers_are_read_whole_or_refused(tmp_path, read):
     np.savetxt(rhs := tmp_path / "y.txt", [1, 2, 3])
     assert cl.read(SAVED / "fortran_exponents.mtx", rhs=rhs).X.tolist() == [[1500, 0], [2, 1], [0, 0.25]]
     text = (SAVED / "fortran_exponents.mtx").read_text()
+    assert read(text.replace("real", "integer"), "A.mtx", rhs=rhs).X[2, 1] == 0.25
     for number in "1,5", "1.5+003", "1.5E 03", "1 500", "1.5Q+03":
         with pytest.raises(cl.InputError, match="cannot read"):
             read(text.replace("1.5D+03", number), "A.mtx", rhs=rhs)
@@ -303,3 +307,16 @@ def test_dates_in_doubt_and_dates_as_levels(read):
 def test_na_is_a_gap_in_text_where_numbers_show_that_it_is(read):
     problem = read("sex,x,y\nmale,1,2\nfemale,2,7\nNA,3,1\nmale,NA,4\nmale,5,9\n", formula="y ~ x + sex")
     assert problem.y.tolist() == [2, 7, 9]
+
+
+@pytest.mark.parametrize("dates", [("2024Q1", "2024Q2", "2024Q4"), ("Jan 2024", "Apr 2024", "Oct 2024")])
+def test_quarters_and_months_are_a_trend(read, dates):
+    assert read("t,y\n{},3\n{},1\n{},8\n".format(*dates), formula="y ~ t").X[:, 1].tolist() == [0, 91, 274]
+
+
+def test_the_command_line_takes_standard_input_and_the_options():
+    content = FRAME.to_csv(index_label="n") + "8,1,-999,2\n9,0,0,0\n"
+    options = ["--index", "--missing", "-999", "--skip-rows", "11", "--keep-rows", "2", "--methods", "qr", "--json"]
+    command = [sys.executable, "-m", "comparelsq", "compare", "-", *options]
+    done = subprocess.run(command, input=content, capture_output=True, text=True, check=True)
+    assert json.loads(done.stdout)["trials"][0]["coef"] == pytest.approx([1, 2, 3], rel=1e-12)

@@ -95,3 +95,7 @@ LOOKALIKES = {
 @pytest.mark.parametrize("form", LOOKALIKES)
 def test_data_that_look_like_summaries_are_fitted(read, form):
     assert len(read(LOOKALIKES[form]).y) == LOOKALIKES[form].count("\n") - 1
+
+
+def test_a_total_of_one_two_three(read):
+    assert read("item,x,y\na,1,2\nb,2,4\nc,3,6\nSumme,6,12\n").y.tolist() == [2, 4, 6]

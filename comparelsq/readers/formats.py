@@ -22,7 +22,8 @@ from .headers import Header, find_header
 from .numerals import FIRST_ROWS, decimal_mark
 from .reading import Reading, each, row_numbers
 
-SAMPLE_BYTES, DIALECT_ROWS = 2**20, 40
+SAMPLE_BYTES = 2**20  # in which the encoding and the first rows are looked for
+DIALECT_ROWS = 40  # enough to show the delimiter, whose detection is slow
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 # A few names give little to go by, so only what spreadsheets commonly write is considered.
 ENCODINGS = (

@@ -101,12 +101,15 @@ def _values(table: DataTable, column: Column, is_category: bool, reading: Readin
 def _days(table: DataTable, column: Column, given: str | None) -> Array:
     """Dates as a trend. 01/02/2024 is read day first and month first, and only one way may fit all of them."""
     cells = pd.Series(column.text.to_pylist()).where(column.words)
+    cells = cells.str.replace(r"(?i)-?q([1-4])$", lambda quarter: f"-{3 * int(quarter[1]) - 2:02}", regex=True)
     example = cells.dropna().iloc[0]
     with warnings.catch_warnings(action="ignore"):  # that the example does not suit the order
         guesses = [pd.tseries.api.guess_datetime_format(example, dayfirst) for dayfirst in (False, True)]
     forms = {form for form in guesses if form and not re.match("%Y.%d", form)}  # nobody writes year, day, month
     if given or re.match(r"\d{4}-\d\d", example):
         forms = {given or "ISO8601"}
+    elif re.search(r"\d{4}", example) and re.search(f"(?i){MONTH}", example):  # no order to be in doubt about
+        forms = {"mixed"}
     readings = [pd.to_datetime(cells, format=form, errors="coerce", utc=True) for form in forms]
     fitting = [dates for dates in readings if dates.count() == cells.count()]
     if not fitting or not fitting[0].equals(fitting[-1]):

@@ -36,7 +36,12 @@ def find_header(head: Grid, reading: Reading, spaced: bool = False, quoted_label
         found = f"Took the names from row {number}" if number else "Found no row of names, so numbered the columns"
         notes.append(f"{found}; --header overrides that.")
     names = rows.names(number - 1) if number else [f"column{j + 1}" for j in range(rows.width)]
-    if len(names) == rows.width - 1:
+    if any(names[rows.width :]):
+        raise InputError(
+            f"row {number} has {len(names)} names for {rows.width} columns; "
+            f"quote names that hold the delimiter, or pass --header 0 --skip-rows {number}"
+        )
+    if len(names := names[: rows.width]) == rows.width - 1:
         last_is_empty = not rows.filled[number:, rows.width - 1].any()  # some programs end rows with a delimiter
         if reading.index is None and not last_is_empty and not quoted_labels:
             raise InputError(

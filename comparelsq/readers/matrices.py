@@ -53,7 +53,7 @@ def _read_market(path: Path) -> Any:
     text = re.sub(rb"(?<=[\d.])[dD](?=[-+]?\d)", b"e", path.read_bytes())
     _, *entries = (line for line in text.splitlines() if line.partition(b"%")[0].strip())  # after the sizes
     np.loadtxt(entries or [b"0"], comments="%")
-    return scipy.io.mmread(io.BytesIO(text), spmatrix=False)
+    return scipy.io.mmread(io.BytesIO(text.replace(b" integer ", b" real ", 1)), spmatrix=False)
 
 
 def _read_archive(path: Path) -> list[Any]:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ..core import InputError, Problem
+from ..core import AnyProblem, InputError, NonlinearProblem, Problem
 from ..core.text import listing, quoted
 from .columns import Column, DataTable
 from .formats import read_table
@@ -16,10 +16,11 @@ from .tidying import tidy
 
 LAYOUT = ("sheet", "header", "delimiter", "decimal", "encoding", "index", "missing", "skip_rows", "keep_rows")
 IDENTIFIER = r"(?i:(^|[\W_])(id|no|nr|key|code|zip)$|^id[\W_])|[a-z]I[dD]$"  # only ever leads to a note
+FEW = 5  # fewer rows than this are numbered in order by chance
 BLOCK = 4096  # rows of X that are written at a time, since columns run across them
 
 
-def table_problem(path: Path, name: str, reading: Reading) -> Problem:
+def table_problem(path: Path, name: str, reading: Reading) -> AnyProblem:
     if reading.model:
         reading.refuse_all_but("a model", "model", "start", *LAYOUT)
     elif reading.formula:
@@ -34,11 +35,11 @@ def table_problem(path: Path, name: str, reading: Reading) -> Problem:
     return replace(problem, name=name, notes=notes)
 
 
-def _pose(table: DataTable, reading: Reading) -> tuple[Problem, tuple[str, ...]]:
+def _pose(table: DataTable, reading: Reading) -> tuple[AnyProblem, tuple[str, ...]]:
     last = next((column for column in reversed(table.columns) if column.name), table.columns[-1])
     tidy(table, reading)
     if reading.model:
-        problem = _by_model(table, reading)
+        problem: AnyProblem = _by_model(table, reading)
     elif reading.formula:
         from .formulas import formula_problem  # formulaic is slow to load
 
@@ -84,14 +85,14 @@ def _by_default(table: DataTable, reading: Reading) -> Problem:
 
 def _is_like_an_identifier(column: Column) -> bool:
     """Whole numbers that are named as one, or that number the rows in some order."""
-    if (column.numbers[:BLOCK] % 1 > 0).any():
+    if len(column.numbers) < FEW or (column.numbers[:BLOCK] % 1 > 0).any():
         return False
     values = column.numbers[~column.gaps]
     numbers_the_rows = np.ptp(values) + 1 == len(values) and len(np.unique(values)) == len(values)
     return numbers_the_rows or bool(re.search(IDENTIFIER, column.name))
 
 
-def _by_model(table: DataTable, reading: Reading) -> Problem:
+def _by_model(table: DataTable, reading: Reading) -> NonlinearProblem:
     from ..problems.model import data_names, nonlinear
 
     assert reading.model

@@ -36,6 +36,7 @@ LONGEST_BLOCK = 12  # room for every statistic
 LONGEST_GROUP = 2000  # rows searched for a subtotal, and for the labels that data have
 TIE = 0.05  # the least chance of repeating a value or a row, or of equalling the count: data often do
 RARE = 0.1  # what an exact match, or a value outside the column's range, takes off the chance
+NOISE = 1e-14  # the relative error of a statistic that was computed in floats
 DRIFT = 0.02  # the most by which a sum may be off because the rows above are shown rounded too
 PARTLY = 1000  # what it adds to the chance if only some columns add up, as where others are rates
 TOTAL = r"(?i)^(grand |sub-?)?totals?:?$"  # a label never decides, but earns a note if the numbers do not add up
@@ -151,8 +152,8 @@ def _statistic(table: DataTable, row: int, data: Array, names: Any = STATISTICS)
         return (_chance(name, float(numbers[row]), numbers, data) for numbers in columns)
 
     fitting = [name for name in names if all(chances(name, row, data))]
-    # In a series that doubles, the row before is such a statistic too.
-    if fitting := [name for name in fitting if not all(chances(name, data[-1], data[:-1]))]:
+    # In a series that doubles, the row before is such a statistic too, and not just as 3 is of 1 and 2.
+    if fitting := [name for name in fitting if math.prod(chances(name, data[-1], data[:-1])) in (0, 1)]:
         chance, name = min((math.prod(chances(name, row, data)), name) for name in fitting)
         if repeats := np.logical_and.reduce([numbers[data] == numbers[row] for numbers in columns]).sum():
             return name, max(chance, TIE) if repeats == 1 else 1
@@ -171,9 +172,9 @@ def _chance(name: str, value: float, numbers: Array, data: Array) -> float:
         values = values[~np.isnan(values)]
     if len(values) < 2 or not math.isfinite(value):
         return 0
-    last_digit = 10.0 ** min(0, int(Decimal(f"{value:.13g}").as_tuple().exponent))  # spreadsheets keep 15 at most
+    last_digit = 10.0 ** min(0, int(Decimal(f"{value:.13g}").as_tuple().exponent))  # further digits are noise
     low, high, error = values.min(), values.max(), abs(STATISTICS[name](values) - value)
-    noise = 1e-14 * (abs(value) if name in PICKED else max(-low, high))  # of arithmetic in floats
+    noise = NOISE * (abs(value) if name in PICKED else max(-low, high))
     drift = min(math.sqrt(len(values)) * last_digit / 2, DRIFT * abs(value)) if name == "sum" else 0
     if not error <= noise + drift + last_digit / 2:
         return 0

@@ -42,9 +42,9 @@ def tidy(table: DataTable, reading: Reading) -> None:
 
 
 def _leave_out_margins(table: DataTable, keep: set[int]) -> None:
-    """Rows of words above the first number and below the last."""
+    """Rows with words in numeric columns, above the first number and below the last."""
     if len(numbered := table.with_numbers()):
-        worded = table.rows[np.logical_or.reduce([column.words for column in table.columns])]
+        worded = table.rows[np.any([column.words & column.numeric for column in table.columns], axis=0)]
         above, below = worded[worded < table.rows[numbered[0]]], worded[worded > table.rows[numbered[-1]]]
         for rows, kind in (above, "units"), (below, "a footnote"):
             table.leave_out(list(set(rows) - keep), f"words without numbers, such as {kind}")
