@@ -70,7 +70,7 @@ def test_numbers_are_correctly_rounded(tmp_path_factory, values, decimal):
     path = tmp_path_factory.mktemp("numbers") / "data.tsv"
     texts = [f"{value:.25e}" for value in values] + ["9007199254740993.0000000001"]
     path.write_text("x\ty\n" + "".join(f"1\t{text.replace('.', decimal)}\n" for text in texts))
-    assert cl.read(path).y.tolist() == [*values, 9007199254740994.0]
+    assert cl.read(path, keep_rows="2-7").y.tolist() == [*values, 9007199254740994.0]
 
 
 def test_missing_rows_are_dropped_and_counted(read):
