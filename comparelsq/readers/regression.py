@@ -80,12 +80,18 @@ def _by_default(table: DataTable, reading: Reading) -> Problem:
     for start in range(0, len(rows), BLOCK):
         part = np.array([column.numbers[rows[start : start + BLOCK]] for column in predictors])
         X[start : start + BLOCK, -len(predictors) :] = part.T
-    return Problem(X, target.numbers[rows], terms=tuple(terms))
+    # pandas reads columns of whole numbers as int64, in which products can overflow.
+    integer_type = "int64" if all(map(_is_whole, predictors)) else ""
+    return Problem(X, target.numbers[rows], terms=tuple(terms), integer_type=integer_type)
+
+
+def _is_whole(column: Column) -> bool:
+    return not any((part % 1 > 0).any() for part in np.split(column.numbers, [BLOCK]))  # most fail in the first
 
 
 def _is_like_an_identifier(column: Column) -> bool:
     """Whole numbers that are named as one, or that number the rows in some order."""
-    if len(column.numbers) < FEW or (column.numbers[:BLOCK] % 1 > 0).any():
+    if len(column.numbers) < FEW or not _is_whole(column):
         return False
     values = column.numbers[~column.gaps]
     numbers_the_rows = np.ptp(values) + 1 == len(values) and len(np.unique(values)) == len(values)

@@ -3,7 +3,7 @@
 import statistics
 
 from ..core import Cause, Outcome, Status, Trial
-from ..core.text import counted, figures
+from ..core.text import counted, figures, quoted
 from . import claim_plots
 from .claim_plots import Race, step_time
 from .document import Figure, Number, Section, Table, shown, tenths
@@ -142,11 +142,11 @@ def _learning_rate(standings: Standings) -> Parts:
     trials.sort(key=lambda t: t.options["rate"])
     facts, diverged = standings.facts[trials[0].problem], [t.cause is Cause.DIVERGED for t in trials]
     rates = [t.options["rate"] for t in trials]
-    text = f"Not at these rates: none up to {rates[-1]:g} diverges on `{facts.name}`."
+    text = f"Not at these rates: none up to {rates[-1]:g} diverges on {quoted(facts.name)}."
     if any(diverged):
         first = diverged.index(True)
         safe = f"does not diverge up to a rate of {rates[first - 1]:g}, and " if first else ""
-        text = f"True here: on `{facts.name}`, gradient descent {safe}diverges at {rates[first]:g}."
+        text = f"True here: on {quoted(facts.name)}, gradient descent {safe}diverges at {rates[first]:g}."
     edge = STABLE_RATE if facts.generator == "randsvd" else None
     if edge:
         text += " Theory puts the edge at 2/L, and L is 1."

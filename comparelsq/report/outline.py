@@ -5,7 +5,7 @@ from collections import Counter
 from typing import Any
 
 from ..core import Facts, Family, Status, Trial
-from ..core.text import counted, listing
+from ..core.text import counted, listing, quoted
 from ..reference.errors import MOST_ASKED, SLACK
 from . import grids, plots
 from .claims import claims
@@ -88,7 +88,7 @@ def _fastest(standings: Standings, problems: list[Facts], kind: str, digits: flo
     def leaders(standard: bool) -> str:
         rankings = [standings.reaching(facts, digits, standard) for facts in problems]
         wins = Counter(t.method for ranking in rankings for t in ranking if tied(ranking[0], t))
-        counts = [f"`{method}` on {count}" for method, count in wins.most_common(4)]
+        counts = [f"{quoted(method)} on {count}" for method, count in wins.most_common(4)]
         if unmet := [facts for facts, ranking in zip(problems, rankings, strict=True) if not ranking]:
             counts.append(f"none of those run on {len(unmet)}{_cut_off(standings, unmet, standard)}")
         return ", ".join(counts)
@@ -123,7 +123,7 @@ def _dependable(standings: Standings) -> str | None:
     ranked = []
     for method in sorted(costs, key=costs.__getitem__):
         ours = "ours, " if sound[method][0].family == Family.OURS else ""
-        ranked.append(f"`{method}` ({ours}{costs[method] / min(costs.values()):.1f}×)")
+        ranked.append(f"{quoted(method)} ({ours}{costs[method] / min(costs.values()):.1f}×)")
     return f"{lead}, in order of geometric mean time: {', '.join(ranked)}."
 
 

@@ -5,6 +5,7 @@ from rich import table as rich_table
 from rich.console import Console
 from rich.text import Text
 
+from ..core.text import quoted
 from .document import Code, Section, Table, inert, shown, spans
 
 STYLES = {"SILENTLY WRONG": "bold red", "failed": "yellow", "crashed": "yellow", "timeout": "yellow"}
@@ -20,7 +21,7 @@ def show(console: Console, section: Section) -> None:
         elif isinstance(part, Code):
             console.print(Text(f"    {inert(part.text)}", "cyan"), soft_wrap=True)
         elif isinstance(part, str):
-            pieces = [(f"`{piece}`", "bold") if is_name else piece for piece, is_name in spans(part)]
+            pieces = [(quoted(piece), "bold") if is_name else piece for piece, is_name in spans(part)]
             console.print(Text.assemble(*pieces), soft_wrap=not console.is_terminal)
     console.print()
 

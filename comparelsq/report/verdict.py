@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from ..core import Cause, Facts, Family, Outcome, Status, Trial
-from ..core.text import counted, figures, listing
+from ..core.text import counted, figures, listing, quoted
 from ..reference.errors import WRONG_UNDER
 from .document import Cell, Code, Number, Section, Table, duration, fixed, shown, tenths
 from .standings import Standings, blurred, grouped, tied, wanted_digits
@@ -123,7 +123,7 @@ def _methods(facts: Facts, trials: list[Trial]) -> Table:
 
 def remedies(trials: Iterable[Trial]) -> list[str]:
     return [
-        f"`{t.remedy}` mends {_names([t])}: tried on these data, it gets {shown(tenths(t.remedy_digits))} digits."
+        f"{quoted(t.remedy)} mends {_names([t])}: tried on these data, it gets {shown(tenths(t.remedy_digits))} digits."
         for t in trials
         if t.remedy
     ]
