@@ -1,25 +1,62 @@
-"""Derivatives by central differences, for models that have none or when asked."""
+"""Derivatives by differences, for models that have none or when asked."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from .arrays import Array
+from .arrays import Array, U, norm
 
-STEP = 2.0**-18  # about u^⅓, which balances truncation against rounding
-
-
-def central(function: Callable[[Array], Array], b: Array, start: Array, step: float = STEP) -> Array:
-    """The Jacobian of `function`. Steps are relative; the start sets the scale for a parameter near 0."""
-    sizes = step * np.maximum(np.abs(b), 1e-3 * np.where(start, np.abs(start), 1))
-    nudges = np.diag((b + sizes) - b)
-    return np.column_stack([(function(b + h) - function(b - h)) / (2 * h.sum()) for h in nudges])
+Function = Callable[[Array], Array]
 
 
-def curvature_from(jacobian: Callable[[Array], Array], b: Array, weights: Array, start: Array) -> Array:
-    """Σ weightsᵢ ∇²rᵢ. The step is longer, since the Jacobian may itself be a difference."""
-    matrix = central(lambda point: weights @ jacobian(point), b, start, 16 * STEP)
+@dataclass(frozen=True)
+class Precision:
+    """The arithmetic that a function computes in, and the relative steps that suit it."""
+
+    name: str
+    roundoff: float
+    forward_step: float  # about u^½, which balances truncation against rounding
+    central_step: float  # a little under u^⅓, which does the same
+    second_step: float  # for a difference of differences, whose rounding error is larger
+    least_share: float  # of its start: a parameter that ends nearer to 0 is stepped as if it were this large
+
+    def scales(self, b: Array, start: Array) -> Array:
+        """The size that each parameter's step is relative to."""
+        return np.maximum(np.abs(b), self.least_share * np.where(start, np.abs(start), 1))
+
+
+DOUBLE = Precision("float64", U, 2.0**-26, 2.0**-18, 2.0**-14, 1e-3)
+SINGLE = Precision("float32", 2.0**-24, 2.0**-12, 2.0**-9, 2.0**-6, 3e-2)
+
+
+def rounding_error(precision: Precision, y_norm: float, terms: Array, r: Array) -> float:
+    """The norm of a residual's rounding error, judged from the size of its `terms`: each parameter times its slope."""
+    return precision.roundoff * (y_norm + norm(terms) + norm(r))
+
+
+def nudged(function: Function, b: Array, sizes: Array) -> tuple[Array, Array]:
+    """A column of values for each parameter moved by its size; and the moves as they were after rounding."""
+    moves = (b + sizes) - b
+    return np.column_stack([function(b + nudge) for nudge in np.diag(moves)]), moves
+
+
+def central(function: Function, b: Array, sizes: Array) -> Array:
+    """The Jacobian of `function`, from two calls for each parameter."""
+    above, moves = nudged(function, b, sizes)
+    below, back = nudged(function, b, -moves)
+    return (above - below) / (moves - back)
+
+
+def forward(function: Function, b: Array, value: Array, sizes: Array) -> Array:
+    """The same from one call for each, given the `value` at b. It has half the digits, not two thirds."""
+    above, moves = nudged(function, b, sizes)
+    return (above - value[:, None]) / moves
+
+
+def curvature_from(jacobian: Function, b: Array, weights: Array, start: Array, precision: Precision = DOUBLE) -> Array:
+    """Σ weightsᵢ ∇²rᵢ."""
+    matrix = central(lambda point: weights @ jacobian(point), b, precision.second_step * precision.scales(b, start))
     return (matrix + matrix.T) / 2
 
 
@@ -27,24 +64,36 @@ def curvature_from(jacobian: Callable[[Array], Array], b: Array, weights: Array,
 class Differenced:
     """A model known only by its residual function."""
 
-    function: Callable[[Array], Array]
+    function: Function
     start: Array
     text: str = "a residual function"
+    precision: Precision = DOUBLE
+    returns: type = np.float64  # the type of the function's own values, from which scipy chooses its steps
 
     def rows(self, rows: slice) -> "Differenced":
-        return Differenced(lambda b: self.residual(b)[rows], self.start, self.text)
+        return replace(self, function=lambda b: self.residual(b)[rows])
 
     def compile(self, order: int) -> None:
         pass
 
     def residual(self, b: Array) -> Array:
-        return np.asarray(self.function(b.copy()), np.float64).ravel()
+        return np.array(self.function(b.copy()), np.float64).ravel()  # a copy: it may fill one buffer each time
+
+    def central_sizes(self, b: Array) -> Array:
+        return self.precision.central_step * self.precision.scales(b, self.start)
+
+    def forward_sizes(self, b: Array) -> Array:
+        return self.precision.forward_step * self.precision.scales(b, self.start)
 
     def jacobian(self, b: Array) -> Array:
-        return central(self.residual, b, self.start)
+        return central(self.residual, b, self.central_sizes(b))
 
     def curvature(self, b: Array, weights: Array) -> Array:
-        return curvature_from(self.jacobian, b, weights, self.start)
+        return curvature_from(self.jacobian, b, weights, self.start, self.precision)
 
     def precise(self, b: Array) -> None:
         return None
+
+
+def precision_of(model: object) -> Precision:
+    return model.precision if isinstance(model, Differenced) else DOUBLE

@@ -43,6 +43,8 @@ class Facts:
     truncated_condition: float | None = None
     truncated_digits: float | None = None
     integer_overflow: bool = False  # X.T @ X overflows in the integers that the user holds
+    singular: bool = False  # a nonlinear minimum that fixes only the predictions, whose digits `data_digits` then are
+    model_dtype: str = "float64"  # what a nonlinear model computes in
     failure: str = ""  # why there is no reference; then only the name is known
 
     @classmethod

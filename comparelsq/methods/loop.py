@@ -3,16 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from ..core import AnyProblem, Array, Cause, NonlinearProblem, Solution, Status, column_norms, norm, unit_roundoff
 from ..core.differences import Differenced
+from ..core.plateaus import NO_EFFECT, faded_parameter, reach
 
 Derivatives = Literal["exact", "finite"]
 TOLERANCE = 1e-12
 BLOW_UP = 1e12
+PERFECT_FIT = 1e-12  # of the model's terms: with so small a residual no other point can be better
+AnyKind = TypeVar("AnyKind", bound=AnyProblem)
 
 
 class Point(NamedTuple):
@@ -47,8 +50,8 @@ def compile_hessian(problem: AnyProblem) -> AnyProblem:
     return problem
 
 
-def with_derivatives(problem: AnyProblem, derivatives: Derivatives) -> AnyProblem:
-    if isinstance(problem, NonlinearProblem) and derivatives == "finite":
+def with_derivatives(problem: AnyKind, derivatives: Derivatives) -> AnyKind:
+    if isinstance(problem, NonlinearProblem) and derivatives == "finite" and not isinstance(problem.model, Differenced):
         return replace(problem, model=Differenced(problem.model.residual, problem.initial()))
     return problem
 
@@ -85,7 +88,7 @@ def iterate(
         b, r = _search(problem, b, r, gradient, move) if line_search else (b + move, problem.residual(b + move))
     if norm(r) > first * (1 + 1e-6) + tolerance * problem.y_norm:
         return diverged(b, ": it ended worse than it began", steps)
-    return finish(problem, b, J, steps) if converged else out_of_steps(b, steps)
+    return finish(problem, b, r, J, steps) if converged else out_of_steps(b, steps)
 
 
 def diverged(b: Array, how: str, steps: int) -> Solution:
@@ -96,13 +99,19 @@ def out_of_steps(b: Array, steps: int) -> Solution:
     return Solution(b, Status.MAX_STEPS, f"not converged after {steps} steps", steps)
 
 
-def finish(problem: AnyProblem, b: Array, J: Array, steps: int) -> Solution:
+def finish(problem: AnyProblem, b: Array, r: Array, J: Array, steps: int) -> Solution:
     """A stationary point is a success, unless the model has merely gone flat there."""
-    if isinstance(problem, NonlinearProblem) and norm(r := problem.residual(b)) > 1e-12 * problem.y_norm:
-        effects = np.abs(J).max(0) * np.maximum(np.abs(b), np.where(problem.initial(), 0, 1))
-        if (flat := np.flatnonzero((effects <= 1e-14 * norm(r)) & (np.abs(b) >= np.abs(problem.initial())))).size:
-            return diverged(b, f" to where {problem.terms[flat[0]]} has no effect", steps)
+    if isinstance(problem, NonlinearProblem) and norm(r) > PERFECT_FIT * _size(problem, b, J):
+        if not J.any() and not (b - problem.start).any():
+            return Solution(b, Status.FAILED, "no parameter has any effect at the start", steps)
+        weak = np.flatnonzero(np.abs(J).max(0) * reach(problem, b) <= NO_EFFECT * norm(r))
+        if weak.size and (j := faded_parameter(problem, b, weak)) is not None:
+            return diverged(b, f" to where {problem.terms[j]} has no effect", steps)
     return Solution(b, steps=steps)
+
+
+def _size(problem: NonlinearProblem, b: Array, J: Array) -> float:
+    return problem.y_norm or norm(np.abs(J) @ np.abs(b))
 
 
 def _search(problem: AnyProblem, b: Array, r: Array, gradient: Array, move: Array) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core import Assumes, Family, Feature, Method, Theory
-from . import descent, krylov, newton, normal, orthogonal, ours, trust_region
+from . import descent, krylov, levenberg_marquardt, newton, normal, orthogonal, ours, scipy_fits
 from .loop import TOLERANCE, compile_hessian, compile_jacobian
 
 LAPACK, SPARSE, OPTIMIZE = ("scipy.linalg",), ("scipy.sparse.linalg",), ("scipy.optimize",)
@@ -64,14 +64,14 @@ METHODS = {method.name: method for method in (
          supports=EITHER, prepare=compile_hessian, single=MIXED, tolerance=TOLERANCE),
     _row(newton.gauss_newton, F.NEWTON, T.ITERATIVE,
          supports=EITHER, prepare=compile_jacobian, single=MIXED, tolerance=TOLERANCE),
-    _row(trust_region.lm, F.TRUST_REGION, T.ITERATIVE, supports=NONLINEAR, prepare=compile_jacobian),
-    _row(trust_region.curve_fit, F.TRUST_REGION, T.ITERATIVE,
+    _row(levenberg_marquardt.lm, F.TRUST_REGION, T.ITERATIVE, supports=NONLINEAR, prepare=compile_jacobian),
+    _row(scipy_fits.curve_fit, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.curve_fit(model, x, y, start)[0]", OPTIMIZE, NONLINEAR, compile_jacobian),
-    _row(trust_region.scipy_trf, F.TRUST_REGION, T.ITERATIVE,
+    _row(scipy_fits.scipy_trf, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.least_squares(residual, start).x", OPTIMIZE, NONLINEAR, compile_jacobian),
-    _row(trust_region.scipy_dogbox, F.TRUST_REGION, T.ITERATIVE,
+    _row(scipy_fits.scipy_dogbox, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.least_squares(residual, start, method='dogbox').x", OPTIMIZE, NONLINEAR, compile_jacobian),
-    _row(trust_region.scipy_lm, F.TRUST_REGION, T.ITERATIVE,
+    _row(scipy_fits.scipy_lm, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.least_squares(residual, start, method='lm').x", OPTIMIZE, NONLINEAR, compile_jacobian),
     _row(ours.fit, F.OURS, T.STABLE, "comparelsq.fit(X, y).coef", SOLVER, assumes=ANY_RANK, single=DOUBLE),
     _row(ours.exact, F.OURS, T.EXACT, "comparelsq.exact(X, y).coef", SOLVER, assumes=ANY_RANK, single=DOUBLE),

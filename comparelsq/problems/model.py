@@ -10,10 +10,11 @@ from flint import arb
 
 from ..core import Array, InputError, NonlinearProblem
 from ..core.arrays import as_real, as_vector, require_same_index
-from ..core.differences import Differenced, central, curvature_from
+from ..core.differences import SINGLE, Differenced, curvature_from
 from ..core.options import Finite, read_value
 from ..core.text import listing
 from .expression import MAX_PARAMETERS, parse
+from .precision import measure_precision
 
 as_balls = np.frompyfunc(arb, 1, 1)
 
@@ -56,7 +57,9 @@ class Formula:
 
     def jacobian(self, b: Array) -> Array:
         J = self._evaluate(b, self._derivatives(1))
-        return J if np.isfinite(J).all() else np.where(np.isfinite(J), J, central(self.residual, b, self.start))
+        if np.isfinite(J).all():
+            return J
+        return np.where(np.isfinite(J), J, Differenced(self.residual, self.start).jacobian(b))
 
     def curvature(self, b: Array, weights: Array) -> Array:
         matrix, upper = np.empty((len(b), len(b))), np.triu_indices(len(b))
@@ -101,9 +104,12 @@ def nonlinear(
         raise InputError("a nonlinear model needs a start for each parameter, such as a=1,b=0.1")
     first = np.array([read_value(f"the start of {key}", value, Finite) for key, value in start.items()], float)
     with np.errstate(all="ignore"):
+        bound: Formula | Differenced
         bound = _bind(model, data, tuple(start), first) if isinstance(model, str) else Differenced(model, first)
         try:
             residual = bound.residual(first)
+            if isinstance(bound, Differenced):
+                bound = _with_precision(bound)
         except Exception as error:
             raise InputError(f"the residual function fails at the start: {error!r}") from error
     if (bad := np.flatnonzero(~np.isfinite(residual))).size:
@@ -112,6 +118,12 @@ def nonlinear(
         raise InputError(f"the model has {len(first)} parameters but only {len(residual)} rows")
     y = bound.y if isinstance(bound, Formula) else None
     return NonlinearProblem(bound, first, len(residual), name, tuple(start), y)
+
+
+def _with_precision(model: Differenced) -> Differenced:
+    if np.asarray(model.function(model.start.copy())).dtype == np.float32:
+        return replace(model, precision=SINGLE, returns=np.float32)
+    return replace(model, precision=measure_precision(model.residual, model.start))
 
 
 def _bind(text: str, data: Any, parameters: tuple[str, ...], start: Array) -> Formula:

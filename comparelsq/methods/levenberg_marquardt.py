@@ -1,0 +1,211 @@
+"""Our Levenberg–Marquardt. linearised.py has its linear algebra and its symbols; jacobians.py, its derivatives."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core import Array, NonlinearProblem, Solution, Status, norm
+from ..core.options import Count
+from ..core.plateaus import residual_or_nan
+from .jacobians import Grade, Jacobian, best_jacobian, cheap_jacobian
+from .linearised import LOSS_RESOLUTION, Linearised
+from .loop import Derivatives, diverged, finish, out_of_steps, with_derivatives
+
+# The first radius.
+FIRST_SHARE = 0.1  # of ‖Db‖: a longer first step can leap to where the model is flat
+LEAST_FIRST_SHARE = 1e-6  # of ‖r‖, for a start at or near 0
+
+# A step is judged by the share of its predicted gain that it made. These are the textbook values.
+ACCEPTED, POOR, GOOD = 1e-4, 0.25, 0.75
+SHRINK, GROW = 0.25, 2  # the next radius, in lengths of a poor step and of a good one
+SLIGHT_BEND = 0.5  # of a step: a larger second-order correction is itself not to be trusted
+
+# Saving calls, where derivatives are differences.
+FAR_SHARE = 0.3  # of ‖r‖: while so much is removable, a Jacobian's small errors do not steer the step
+NEARLY_LINEAR = 0.03  # of a step's change in r: what J may have missed, and yet serve for a longer step
+MOST_UPDATES = 2  # secant updates in a row: each corrects one direction, while the others go stale
+MOST_IDLE_STEPS = 2  # in a row that lower neither loss nor gradient: they only follow the differences' noise
+FASTEST_RATE = 0.01  # a step may have shrunk the error more by luck, but the next is not trusted to
+
+# Leaving a saddle.
+BLIND_VALUE = 1e-7  # of the largest singular value: about √u, under which JᵀJ has no say in the Hessian
+SADDLE_TRIES = 12  # each a quarter as long as the last, from ‖Db‖/4 to 6e-8·‖Db‖
+SADDLE_GAIN = 1e-9  # of ‖r‖: less is a drift along a valley, and no escape
+
+
+class Step(NamedTuple):
+    move: Array
+    r: Array  # at b + move
+    length: float  # ‖D·move‖
+    predicted: float  # as a share of the loss
+    gained: float
+    is_damped: bool
+    jacobian: Jacobian | None = None  # at b + move, if judging the step took it
+
+    def made(self, share: float) -> bool:
+        """False where the model was not finite."""
+        return self.gained > share * self.predicted
+
+
+@np.errstate(all="ignore")  # a trial point that overflows is rejected like any other bad step
+def lm(problem: NonlinearProblem, *, max_steps: Count = 2000, derivatives: Derivatives = "exact") -> Solution:
+    """Levenberg–Marquardt: minimise ‖r + Jp‖ subject to ‖Dp‖ ≤ Δ, and adapt Δ to how well that predicts.
+
+    A poor step is corrected to second order. An SVD of J a step. Runs until the part of r that a step
+    could remove is rounding error. It finds a local minimum only, and is linear, not quadratic, at a large residual.
+    """
+    problem = with_derivatives(problem, derivatives)
+    b = problem.initial()
+    r = problem.residual(b)
+    jacobian = cheap_jacobian(problem, b, r)
+    D, radius, steps, progress = np.zeros(len(b)), None, 0, Progress()
+    while steps < max_steps:
+        if not np.isfinite(jacobian.matrix).all():
+            return diverged(b, ": the Jacobian is not finite", steps)
+        here = Linearised.at(problem, b, r, jacobian, D)
+        D, step = here.D, None
+        if not progress.is_spent(here):
+            step, radius = _search(problem, here, radius or _first_radius(here))
+
+        if step is None:  # Rule out each cause but a minimum: a rough Jacobian, an outdated scale, a saddle.
+            if jacobian.is_rough and not here.is_perfect_fit:
+                jacobian = (cheap_jacobian if jacobian.grade is Grade.SECANT else best_jacobian)(problem, b, r)
+                continue
+            if not here.is_stationary and (here.norms < D).any():
+                D, radius, progress = here.norms, None, Progress()
+                continue
+            step, radius = _leave_saddle(problem, here), None
+        if step is None:
+            return _conclude(problem, here, steps)
+
+        progress.record(here, step)
+        b, r, steps = b + step.move, step.r, steps + 1
+        jacobian = step.jacobian or _next_jacobian(problem, here, step)
+    return out_of_steps(b, max_steps)
+
+
+def _first_radius(here: Linearised) -> float:
+    return max(FIRST_SHARE * norm(here.D * here.b), LEAST_FIRST_SHARE * norm(here.r))
+
+
+def _search(problem: NonlinearProblem, here: Linearised, first_radius: float) -> tuple[Step | None, float]:
+    """Shrink the radius until a step lowers the loss. Gives that step, if there is one, and the next radius."""
+    if here.excess <= 1:
+        return None, first_radius
+    radius = first_radius
+    while True:
+        step = _try_step(problem, here, radius)
+        is_lost_in_rounding = not norm(here.norms * step.move) > here.rounding
+        is_misled = here.jacobian.grade is Grade.SECANT and not step.made(POOR)
+        if is_lost_in_rounding or is_misled:
+            return None, first_radius
+        if not step.made(POOR):
+            radius = SHRINK * step.length
+        elif step.made(GOOD):
+            radius = max(radius, GROW * step.length)
+        if step.made(ACCEPTED):
+            return step, radius
+
+
+def _try_step(problem: NonlinearProblem, here: Linearised, radius: float) -> Step:
+    inverse = here.damped_inverse(radius)
+    z = inverse * here.removable
+    move, removed = here.move(z), here.values * z
+    predicted = here.share_of_loss(removed, 2 * here.removable - removed)
+    r = residual_or_nan(problem, here.b + move)
+    is_damped = not np.array_equal(inverse, here.damped_inverse(math.inf))
+    step = Step(move, r, norm(z), predicted, here.gain(r), is_damped)
+    if not (here.is_visible(predicted) or here.is_visible(step.gained) or here.is_perfect_fit):
+        return _judged_by_gradient(problem, here, step)
+    if step.gained < GOOD * predicted:
+        # What the linear model missed shows how the valley bends; follow it if the bend is slight.
+        bend = inverse * (r @ here.left - here.removable + removed)
+        if norm(bend) < SLIGHT_BEND * step.length:
+            move = move + here.move(bend)
+            r = residual_or_nan(problem, here.b + move)
+            return step._replace(move=move, r=r, gained=here.gain(r))
+    return step
+
+
+def _judged_by_gradient(problem: NonlinearProblem, here: Linearised, step: Step) -> Step:
+    """The loss can no longer tell, but the trapezoid rule on its gradient still can."""
+    there = best_jacobian(problem, here.b + step.move, step.r, here.jacobian.better_sizes)
+    slope_here = here.share_of_loss(here.jacobian.matrix @ step.move, here.r)
+    slope_there = here.share_of_loss(there.matrix @ step.move, step.r)
+    return step._replace(gained=-(slope_here + slope_there), jacobian=there)
+
+
+def _next_jacobian(problem: NonlinearProblem, here: Linearised, step: Step) -> Jacobian:
+    """The cheapest that will do after this step."""
+    last, b, change = here.jacobian, here.b + step.move, step.r - here.r
+    if last.grade is Grade.EXACT:
+        return best_jacobian(problem, b, step.r)
+    is_far = norm(here.removable) > FAR_SHARE * norm(here.r)
+    # While the radius still holds steps back, a stale Jacobian could lead into another basin.
+    is_safe = not step.is_damped or norm(change - last.matrix @ step.move) < NEARLY_LINEAR * norm(change)
+    if is_far and is_safe and step.made(GOOD) and last.updates < MOST_UPDATES:
+        return last.updated(step.move, change)
+    is_too_fine = (np.abs(step.move) < last.sizes).all()  # for forward differences to resolve
+    if is_too_fine and norm(step.r) > LOSS_RESOLUTION * here.rounding:
+        return best_jacobian(problem, b, step.r, last.better_sizes)
+    return cheap_jacobian(problem, b, step.r)
+
+
+@dataclass
+class Progress:
+    """Once the loss shows no gain, each step costs central differences. This tells when more would be wasted."""
+
+    last_removable: float | None = None  # before the last step, if the loss could not show that step's gain
+    least_gradient: float = math.inf
+    idle_steps: int = 0
+
+    def record(self, here: Linearised, step: Step) -> None:
+        gradient, is_visible = norm(here.cosines), here.is_visible(step.gained)
+        self.last_removable = None if is_visible else norm(here.removable)
+        if is_visible or gradient < self.least_gradient:
+            self.least_gradient, self.idle_steps = gradient, 0
+        else:
+            self.idle_steps += 1
+
+    def is_spent(self, here: Linearised) -> bool:
+        if here.jacobian.grade is not Grade.CENTRAL or not self.last_removable or not here.is_stationary:
+            return False
+        rate = max(norm(here.removable) / self.last_removable, FASTEST_RATE)
+        one_step_is_enough = rate * here.excess <= 1  # `_conclude` takes that step
+        return one_step_is_enough or self.idle_steps >= MOST_IDLE_STEPS
+
+
+def _leave_saddle(problem: NonlinearProblem, here: Linearised) -> Step | None:
+    """A step that lowers the loss where J is blind, as between two terms with equal starts."""
+    J = here.jacobian.matrix
+    _, values, right = np.linalg.svd(J / here.norms, full_matrices=False)
+    blind = right[values < BLIND_VALUE * values[0]] / here.norms
+    if not len(blind) or here.is_perfect_fit:
+        return None
+    hessian = blind @ problem.hessian(here.b, here.r, J) @ blind.T
+    if not np.isfinite(hessian).all():
+        return None
+    most_concave = np.linalg.eigh(hessian)[1][:, 0] @ blind
+    move = most_concave * norm(here.norms * here.b)
+    for _ in range(SADDLE_TRIES):
+        move = SHRINK * move
+        r = residual_or_nan(problem, here.b + move)
+        if norm(r) < norm(here.r) * (1 - SADDLE_GAIN) - LOSS_RESOLUTION * here.rounding:
+            there = best_jacobian(problem, here.b + move, r)
+            return Step(move, r, norm(here.D * move), here.gain(r), here.gain(r), is_damped=True, jacobian=there)
+    return None
+
+
+def _conclude(problem: NonlinearProblem, here: Linearised, steps: int) -> Solution:
+    if not here.is_stationary:
+        return Solution(here.b, Status.FAILED, "stalled: no step lowers the loss", steps)
+    b = here.b
+    if here.jacobian.grade is not Grade.EXACT:
+        # One last step needs no Jacobian to follow it. It is safe if it stays where the differences looked.
+        move = here.move(here.removable / here.values)
+        is_short = (np.abs(move) <= here.jacobian.sizes).all()
+        if is_short and norm(residual_or_nan(problem, b + move)) <= norm(here.r) + LOSS_RESOLUTION * here.rounding:
+            b = b + move
+    return finish(problem, b, here.r, here.jacobian.matrix, steps)
