@@ -26,6 +26,7 @@ from comparelsq.benchmarking import call_of, figures, nist_problems, time_text, 
 
 TALL = [(2000, 50), (100_000, 50), (1_000_000, 10), (20_000, 300)]
 OTHERS = [(100, 5), (1000, 10), (5000, 500), (300_000, 3), (50_000, 120), (30, 30), (500, 500), (5, 100), (200, 2000)]
+CURVES = ["decay", "two_exponentials", "michaelis_menten", "logistic", "peak", "misfit", "sinusoid"]
 Rows = Iterator[Sequence[Any]]
 
 
@@ -90,22 +91,43 @@ def nist(options: argparse.Namespace) -> Rows:
     if not options.data:
         return
     problems = nist_problems(options.data / "nist/nonlinear")
-    names = ["lm", "scipy_trf:tolerance=1e-15,derivatives=exact", "scipy_trf", "curve_fit"]
+    equal_terms = [f"{name}:tolerance=1e-15,derivatives=exact" for name in ("scipy_trf", "scipy_lm")]
+    names = ["lm", *equal_terms, "lm:derivatives=finite", "scipy_trf", "curve_fit"]
 
     def digits(name: str) -> list[float]:
-        found = []
-        for problem in problems:
-            try:
-                found.append(worst_digits(cl.solve(name, problem).coef, np.asarray(problem.certified)))
-            except RuntimeError:  # curve_fit's way of running out of steps
-                found.append(0)
-        return found
+        answers = [(cl.solve(name, problem).coef, np.asarray(problem.certified)) for problem in problems]
+        return [0 if coef is None else worst_digits(coef, certified) for coef, certified in answers]
 
     yield f"NIST, {len(problems)} nonlinear runs", "6 digits", "9 digits", "time ÷ `lm`'s"
     times = race(*(partial(digits, name) for name in names), rounds=3)
     for name, seconds in zip(names, times, strict=True):
         found = np.array(digits(name))
         yield f"`{name}`", int((found >= 6).sum()), int((found >= 9).sum()), seconds / times[0]
+
+
+def evaluations(options: argparse.Namespace) -> Rows:
+    """Counts, so the same on any machine that rounds alike."""
+    starts = [(name, start) for name in CURVES for start in ("near", "far")]
+    sets = {"our curves, near and far": [cl.generate(name, start=start) for name, start in starts]}
+    if options.data:
+        sets["NIST"] = nist_problems(options.data / "nist/nonlinear")
+    yield "as plain functions: `lm`'s calls ÷ `scipy_trf:tolerance=1e-15`'s", "runs", "median", "90th percentile"
+    for name, problems in sets.items():
+        shares = [_calls("lm", problem) / _calls("scipy_trf:tolerance=1e-15", problem) for problem in problems]
+        yield name, len(shares), *map(float, np.percentile(shares, [50, 90]))
+
+
+def _calls(name: str, problem: Any) -> int:
+    points = []
+
+    def residual(b: np.ndarray) -> np.ndarray:
+        points.append(b)
+        return problem.residual(b)
+
+    plain = cl.nonlinear(residual, start=problem.start)
+    points.clear()
+    cl.solve(name, plain)
+    return len(points)
 
 
 def harness(options: argparse.Namespace) -> Rows:
@@ -169,7 +191,7 @@ def _cell(value: Any) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (exact, fit, nist, harness, functions)}
+    parts = {part.__name__: part for part in (exact, fit, nist, evaluations, harness, functions)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--threads", type=int, default=1)

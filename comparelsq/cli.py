@@ -211,12 +211,27 @@ def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) 
 
         return read_folder(folder or download())
 
-    result = _measure(load, page, **options)
+    if options["methods"] is None:
+        result = _measure_all_that_apply(load, page, options)
+    else:
+        result = _measure(load, page, **options)
     from .report.standings import Standings
     from .report.summary import nist_section
 
     section = nist_section(Standings(result.results))
     _finish(result, [section] if section else result.sections(), as_json, page)
+
+
+def _measure_all_that_apply(load: Callable[[], Any], page: Path | None, options: dict[str, Any]) -> "Comparison":
+    """The default methods, and scipy on equal terms with `lm`."""
+    from .api import Comparison
+    from .core import Cause
+    from .methods import METHODS
+    from .problems.suites import EQUAL_TERMS
+
+    results = _measure(load, page, **options | {"methods": [*METHODS, *EQUAL_TERMS]}).results
+    results.trials = [trial for trial in results.trials if trial.cause is not Cause.UNSUPPORTED]
+    return Comparison(results)
 
 
 @app.command()

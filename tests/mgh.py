@@ -133,7 +133,7 @@ RATES = numbers(".1957 .1947 .1735 .1600 .0844 .0627 .0456 .0342 .0323 .0235 .02
 DOSES = numbers("4 2 1 .5 .25 .167 .125 .1 .0833 .0714 .0625")
 
 
-@case([0.25, 0.39, 0.415, 0.39], 3.07505e-4)
+@case([0.25, 0.39, 0.415, 0.39], 3.07505e-4, (4.23675e-4,))
 def kowalik_osborne(x):
     return RATES - x[0] * (DOSES**2 + DOSES * x[1]) / (DOSES**2 + DOSES * x[2] + x[3])
 
@@ -215,7 +215,7 @@ def variably_dimensioned(x):
     return r_[x - 1, total, total**2]
 
 
-@case([0.1] * 10)
+@case([0.1] * 10, others=(2.79506e-5, 4.21863e-5, 8.78823e-4))
 def trigonometric(x):
     return 10 - cos(x).sum() + TEN * (1 - cos(x)) - sin(x)
 

@@ -118,10 +118,12 @@ def test_a_plain_residual_function():
     assert table.coef[0] == pytest.approx([1, -1], rel=1e-12)
 
 
-def test_parameters_that_cannot_be_told_apart_blame_nobody():
+def test_parameters_that_cannot_be_told_apart_are_judged_by_the_predictions():
     result = cl.compare(cl.nonlinear("y = a*b*x + c", DATA, start={"a": 1, "b": 2, "c": 0}), methods="lm")
-    assert result.recommend() is None and not result.table.silently_wrong.any()
+    assert result.recommend() == "lm" and not result.table.silently_wrong.any()
     assert "`a` and `b`" in result.advice[0]
+    said = " ".join(repr(result).split())
+    assert "minimum is singular" in said and "Rounding the data" not in said
 
 
 def test_nist_linear(shared):

@@ -26,7 +26,7 @@ def methods_of(block: Block, extra: Sequence[Method] = ()) -> list[Method]:
     features = features_of(block.problems[0])
     own = defaults(features) if block.methods is None else map(method, block.methods)
     joining = [] if block.sweep else [one for one in extra if one.handles(features)]
-    return list({one.name: one for one in [*own, *joining]}.values())
+    return list({one.name: one for one in [*own, *map(method, block.also), *joining]}.values())
 
 
 @contextmanager

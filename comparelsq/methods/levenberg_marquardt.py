@@ -8,7 +8,7 @@ import numpy as np
 
 from ..core import Array, NonlinearProblem, Solution, Status, norm
 from ..core.options import Count
-from ..core.plateaus import residual_or_nan
+from ..core.plateaus import reach, residual_or_nan
 from .jacobians import Grade, Jacobian, best_jacobian, cheap_jacobian
 from .linearised import LOSS_RESOLUTION, Linearised
 from .loop import Derivatives, diverged, finish, out_of_steps, with_derivatives
@@ -31,7 +31,7 @@ FASTEST_RATE = 0.01  # a step may have shrunk the error more by luck, but the ne
 
 # Leaving a saddle.
 BLIND_VALUE = 1e-7  # of the largest singular value: about √u, under which JᵀJ has no say in the Hessian
-SADDLE_TRIES = 12  # each a quarter as long as the last, from ‖Db‖/4 to 6e-8·‖Db‖
+SADDLE_TRIES = 12  # each a quarter as long as the last, from a quarter of a parameter down to √u of it
 SADDLE_GAIN = 1e-9  # of ‖r‖: less is a drift along a valley, and no escape
 
 
@@ -73,7 +73,7 @@ def lm(problem: NonlinearProblem, *, max_steps: Count = 2000, derivatives: Deriv
             if jacobian.is_rough and not here.is_perfect_fit:
                 jacobian = (cheap_jacobian if jacobian.grade is Grade.SECANT else best_jacobian)(problem, b, r)
                 continue
-            if not here.is_stationary and (here.norms < D).any():
+            if not here.is_stationary() and (here.norms < D).any():
                 D, radius, progress = here.norms, None, Progress()
                 continue
             step, radius = _leave_saddle(problem, here), None
@@ -87,7 +87,7 @@ def lm(problem: NonlinearProblem, *, max_steps: Count = 2000, derivatives: Deriv
 
 
 def _first_radius(here: Linearised) -> float:
-    return max(FIRST_SHARE * norm(here.D * here.b), LEAST_FIRST_SHARE * norm(here.r))
+    return max(FIRST_SHARE * norm(here.D * here.b), LEAST_FIRST_SHARE * here.r_norm)
 
 
 def _search(problem: NonlinearProblem, here: Linearised, first_radius: float) -> tuple[Step | None, float]:
@@ -115,8 +115,7 @@ def _try_step(problem: NonlinearProblem, here: Linearised, radius: float) -> Ste
     move, removed = here.move(z), here.values * z
     predicted = here.share_of_loss(removed, 2 * here.removable - removed)
     r = residual_or_nan(problem, here.b + move)
-    is_damped = not np.array_equal(inverse, here.damped_inverse(math.inf))
-    step = Step(move, r, norm(z), predicted, here.gain(r), is_damped)
+    step = Step(move, r, norm(z), predicted, here.gain(r), here.needs_damping(radius))
     if not (here.is_visible(predicted) or here.is_visible(step.gained) or here.is_perfect_fit):
         return _judged_by_gradient(problem, here, step)
     if step.gained < GOOD * predicted:
@@ -142,7 +141,7 @@ def _next_jacobian(problem: NonlinearProblem, here: Linearised, step: Step) -> J
     last, b, change = here.jacobian, here.b + step.move, step.r - here.r
     if last.grade is Grade.EXACT:
         return best_jacobian(problem, b, step.r)
-    is_far = norm(here.removable) > FAR_SHARE * norm(here.r)
+    is_far = norm(here.removable) > FAR_SHARE * here.r_norm
     # While the radius still holds steps back, a stale Jacobian could lead into another basin.
     is_safe = not step.is_damped or norm(change - last.matrix @ step.move) < NEARLY_LINEAR * norm(change)
     if is_far and is_safe and step.made(GOOD) and last.updates < MOST_UPDATES:
@@ -162,6 +161,8 @@ class Progress:
     idle_steps: int = 0
 
     def record(self, here: Linearised, step: Step) -> None:
+        if here.jacobian.grade is Grade.EXACT:
+            return
         gradient, is_visible = norm(here.cosines), here.is_visible(step.gained)
         self.last_removable = None if is_visible else norm(here.removable)
         if is_visible or gradient < self.least_gradient:
@@ -170,7 +171,7 @@ class Progress:
             self.idle_steps += 1
 
     def is_spent(self, here: Linearised) -> bool:
-        if here.jacobian.grade is not Grade.CENTRAL or not self.last_removable or not here.is_stationary:
+        if here.jacobian.grade is not Grade.CENTRAL or not self.last_removable or not here.is_stationary():
             return False
         rate = max(norm(here.removable) / self.last_removable, FASTEST_RATE)
         one_step_is_enough = rate * here.excess <= 1  # `_conclude` takes that step
@@ -188,24 +189,26 @@ def _leave_saddle(problem: NonlinearProblem, here: Linearised) -> Step | None:
     if not np.isfinite(hessian).all():
         return None
     most_concave = np.linalg.eigh(hessian)[1][:, 0] @ blind
-    move = most_concave * norm(here.norms * here.b)
+    move = most_concave / np.abs(most_concave / reach(problem, here.b)).max()
     for _ in range(SADDLE_TRIES):
         move = SHRINK * move
         r = residual_or_nan(problem, here.b + move)
-        if norm(r) < norm(here.r) * (1 - SADDLE_GAIN) - LOSS_RESOLUTION * here.rounding:
+        if norm(r) < here.r_norm * (1 - SADDLE_GAIN) - LOSS_RESOLUTION * here.rounding:
             there = best_jacobian(problem, here.b + move, r)
             return Step(move, r, norm(here.D * move), here.gain(r), here.gain(r), is_damped=True, jacobian=there)
     return None
 
 
 def _conclude(problem: NonlinearProblem, here: Linearised, steps: int) -> Solution:
-    if not here.is_stationary:
+    J = here.jacobian.matrix
+    # Where a column of J vanishes at the minimum, as for b² + 1, only the Hessian shows that its slope is nothing.
+    if not here.is_stationary() and not here.is_stationary(problem.hessian(here.b, here.r, J).diagonal()):
         return Solution(here.b, Status.FAILED, "stalled: no step lowers the loss", steps)
     b = here.b
     if here.jacobian.grade is not Grade.EXACT:
         # One last step needs no Jacobian to follow it. It is safe if it stays where the differences looked.
         move = here.move(here.removable / here.values)
         is_short = (np.abs(move) <= here.jacobian.sizes).all()
-        if is_short and norm(residual_or_nan(problem, b + move)) <= norm(here.r) + LOSS_RESOLUTION * here.rounding:
+        if is_short and norm(residual_or_nan(problem, b + move)) <= here.r_norm + LOSS_RESOLUTION * here.rounding:
             b = b + move
-    return finish(problem, b, here.r, here.jacobian.matrix, steps)
+    return finish(problem, b, here.r, J, steps)

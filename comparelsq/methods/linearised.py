@@ -11,7 +11,7 @@ import numpy as np
 from ..core import Array, NonlinearProblem, column_norms, norm
 from ..core.arrays import U
 from ..core.differences import precision_of, rounding_error
-from .jacobians import Jacobian
+from .jacobians import Grade, Jacobian
 
 NEGLIGIBLE_VALUE = 4 * U  # of the largest singular value: the SVD's own rounding error
 RADIUS_SLACK = 1.1  # a step need not meet the radius exactly
@@ -25,6 +25,7 @@ HIDDEN_IN_LOSS, HIDDEN_IN_RESIDUAL = 1e4, 1e3  # a model can lose this much more
 class Linearised:
     b: Array
     r: Array
+    r_norm: float
     jacobian: Jacobian
     norms: Array  # of J's columns here
     D: Array  # the largest that they have been, so that a parameter whose effect fades cannot run away
@@ -42,10 +43,13 @@ class Linearised:
         kept = values > NEGLIGIBLE_VALUE * values[0]
         left, values, right = left[:, kept], values[kept], right[kept]
         rounding = rounding_error(precision_of(problem.model), problem.y_norm, norms * b, r)
-        return cls(b, r, jacobian, norms, D, left, values, right, r @ left, rounding)
+        return cls(b, r, norm(r), jacobian, norms, D, left, values, right, r @ left, rounding)
 
     def move(self, z: Array) -> Array:
         return -(z @ self.right) / self.D
+
+    def needs_damping(self, radius: float) -> bool:
+        return norm(self.removable / self.values) > RADIUS_SLACK * radius
 
     def damped_inverse(self, radius: float) -> Array:
         """σ/(σ² + λ), with λ ≥ 0 just large enough that z stays within the radius: Newton's method on 1/‖z‖."""
@@ -59,23 +63,23 @@ class Linearised:
 
     def share_of_loss(self, first: Array, second: Array) -> float:
         """first·second/‖r‖². Gains are kept as such shares, because ‖r‖² itself may overflow."""
-        return float((first / norm(self.r)) @ (second / norm(self.r)))
+        return float((first / self.r_norm) @ (second / self.r_norm))
 
     def gain(self, new_r: Array) -> float:
         return self.share_of_loss(self.r - new_r, self.r + new_r)
 
     def is_visible(self, gain: float) -> bool:
         """Whether the loss can show a gain, or a setback, of this size."""
-        return not abs(gain) * norm(self.r) < LOSS_RESOLUTION * self.rounding
+        return not abs(gain) * self.r_norm < LOSS_RESOLUTION * self.rounding
 
     @property
     def is_perfect_fit(self) -> bool:
-        return norm(self.r) <= LOSS_RESOLUTION * self.rounding
+        return self.r_norm <= LOSS_RESOLUTION * self.rounding
 
     @property
     def cosines(self) -> Array:
         """Of the angles between r and J's columns: the gradient, free of units."""
-        return (self.r / norm(self.r)) @ self.jacobian.matrix / self.norms
+        return (self.r / self.r_norm) @ self.jacobian.matrix / self.norms
 
     @property
     def gradient_errors(self) -> Array:
@@ -87,16 +91,18 @@ class Linearised:
         """The removable part of r, in multiples of what the errors in r and J would show at a minimum."""
         if not self.removable.any():
             return 0.0
+        if self.jacobian.grade is Grade.EXACT:
+            return norm(self.removable / self.rounding)
         from_jacobian = np.linalg.norm(self.right * (self.gradient_errors / self.D), axis=1) / self.values
-        return norm(self.removable / (self.rounding + from_jacobian * norm(self.r)))
+        return norm(self.removable / (self.rounding + from_jacobian * self.r_norm))
 
-    @property
-    def is_stationary(self) -> bool:
-        """Whether a step down the gradient would gain only rounding error.
+    def is_stationary(self, curvatures: Array | float = 0) -> bool:
+        """Whether a step down the gradient would gain only rounding error. `curvatures` is the Hessian's diagonal.
 
         `excess` cannot tell where J is singular at a minimum: there a huge step seems able to remove much of r.
         """
-        if norm(self.r) <= HIDDEN_IN_RESIDUAL * self.rounding:
+        if self.r_norm <= HIDDEN_IN_RESIDUAL * self.rounding:
             return True
-        beyond_error = np.maximum(np.abs(self.cosines) - self.gradient_errors / self.norms, 0)
-        return norm(beyond_error) ** 2 < HIDDEN_IN_LOSS * self.rounding / norm(self.r)
+        beyond_error = np.maximum(np.abs(self.cosines) * self.norms - self.gradient_errors, 0)
+        stiffness = np.fmax(self.norms, np.sqrt(curvatures))
+        return norm(beyond_error / stiffness) ** 2 < HIDDEN_IN_LOSS * self.rounding / self.r_norm

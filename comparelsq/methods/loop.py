@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from ..core import AnyProblem, Array, Cause, NonlinearProblem, Solution, Status, column_norms, norm, unit_roundoff
-from ..core.differences import Differenced
+from ..core.differences import Differenced, precision_of
 from ..core.plateaus import NO_EFFECT, faded_parameter, reach
 
 Derivatives = Literal["exact", "finite"]
@@ -29,6 +29,8 @@ class Point(NamedTuple):
 def attainable(tolerance: float, problem: AnyProblem) -> float:
     """A tolerance meant for float64, loosened in proportion for float32."""
     u = unit_roundoff(problem.dtype)
+    if isinstance(problem, NonlinearProblem):
+        u = precision_of(problem.model).roundoff
     return tolerance if u < 1e-10 else tolerance ** (24 / 53)
 
 

@@ -15,6 +15,7 @@ class Block:
     problems: tuple[str, ...]
     methods: tuple[str, ...] | None = None  # None: all that the table has for such problems
     sweep: bool = False  # a series over an option, kept out of rankings
+    also: tuple[str, ...] = ()  # methods besides those
 
 
 def _randsvd(shapes: list[tuple[int, int]], conditions: list[float], **more: float) -> tuple[str, ...]:
@@ -40,7 +41,8 @@ HARD = (
 CURVE_STARTS = tuple(f"{name}:start={start}" for name in CURVES for start in ("near", "far"))
 EASY = _randsvd([(500, 20)], [10])
 # `lm` uses exact derivatives and runs to rounding error. These give scipy the same terms.
-EQUAL_TERMS = tuple(f"{name}:tolerance=1e-15,derivatives=exact" for name in ("scipy_trf", "scipy_lm"))
+EQUAL_OPTIONS = {"tolerance": 1e-15, "derivatives": "exact"}
+EQUAL_TERMS = tuple(format_spec(name, EQUAL_OPTIONS) for name in ("scipy_trf", "scipy_lm"))
 DESCENTS = ("solve", "cholesky", *_sweep(["gd"], "tolerance", [1e-4, 1e-7, 1e-12]))
 
 SWEEPS = (
@@ -68,8 +70,7 @@ SUITES = {
         Block("Seeds", tuple(_randsvd([(2000, 50)], [1e6], seed=seed)[0] for seed in (1, 2, 3)), LEADERS),
         Block("Hard", HARD),
         Block("Real", tuple(DATA_SETS)),
-        Block("Curves", CURVE_STARTS),
-        Block("EqualTerms", CURVE_STARTS, EQUAL_TERMS),
+        Block("Curves", CURVE_STARTS, also=EQUAL_TERMS),
         Block("Crossover", _randsvd([(3000, 20), (3000, 200), (3000, 700), (3000, 2000)], [1.5, 5]), DESCENTS, True),
         *SWEEPS,
     ),
@@ -87,8 +88,7 @@ SUITES = {
         Block("Seeds", tuple(_randsvd([(2000, 50)], [1e6], seed=seed)[0] for seed in range(1, 8))),
         Block("Hard", (*HARD, *(f"{name}:seed={seed}" for name in HARD[:-1] for seed in (1, 2)))),
         Block("Real", tuple(DATA_SETS)),
-        Block("Curves", CURVE_STARTS),
-        Block("EqualTerms", CURVE_STARTS, EQUAL_TERMS),
+        Block("Curves", CURVE_STARTS, also=EQUAL_TERMS),
         Block("Searches", CURVE_STARTS, _sweep(["gd", "newton", "gauss_newton"], "line_search", [True])),
         Block("Differences", CURVE_STARTS, ("lm:derivatives=finite", "scipy_trf:derivatives=exact")),
         Block("Crossover", _randsvd([(4000, n) for n in (20, 200, 700, 1200, 2000)], [1.5, 3, 10]), DESCENTS, True),

@@ -219,26 +219,30 @@ def _newton_step(here: Minimum, gradient: Array) -> NewtonStep | None:
         return None
 
     eigenvalues, vectors = np.linalg.eigh(here.factor.T @ here.factor + curvature)
-    doubt = here.values[-1] ** 2 + _hessian_error(here, vectors[:, 0], eigenvalues[-1], curvature)
-    if eigenvalues[0] > CURVATURE_RULES * doubt:
+    error = _hessian_error(here, vectors[:, 0], gradient, curvature) + U * eigenvalues[-1]
+    if eigenvalues[0] > CURVATURE_RULES * (here.values[-1] ** 2 + error):
         return NewtonStep(-vectors @ (gradient @ vectors / eigenvalues), (vectors * np.sqrt(eigenvalues)).T)
 
     if here.rank < len(here.coef):
         return None
     W = here.directions.T / here.values  # WᵀAᵀAW = I, so AᵀA need not be formed
     hessian = np.eye(len(here.coef)) + W.T @ curvature @ W
-    if not np.isfinite(hessian).all() or np.linalg.eigvalsh(hessian)[0] <= 0:
+    if not np.isfinite(hessian).all():
         return None
-    return NewtonStep(-W @ np.linalg.solve(hessian, W.T @ gradient), None)
+    eigenvalues, vectors = np.linalg.eigh(hessian)
+    if eigenvalues[0] <= 0:
+        return None
+    return NewtonStep(-W @ vectors @ (gradient @ W @ vectors / eigenvalues), None)
 
 
-def _hessian_error(here: Minimum, direction: Array, largest_value: float, curvature: Array) -> float:
-    """Along a unit direction. The curvature is a difference of Jacobians."""
+def _hessian_error(here: Minimum, direction: Array, gradient: Array, curvature: Array) -> float:
+    """Along a unit direction. The curvature is a difference of Jacobians, taken a little way from the minimum."""
     step = here.precision.second_step
-    sizes = here.scaled(step * here.precision.scales(here.coef, here.problem.start))
-    rounding = norm(direction * here.column_errors) * norm(direction / sizes) * norm(here.residual)
+    per_length = norm(direction / here.scaled(here.precision.scales(here.coef, here.problem.start)))
+    rounding = norm(direction * here.column_errors) * norm(here.residual) * per_length / step
     truncation = step**2 * float(np.abs(direction) @ np.abs(curvature) @ np.abs(direction))
-    return rounding + truncation + U * largest_value
+    off_the_floor = norm(gradient) * per_length  # the side of a winding valley curves, though its floor is level
+    return rounding + truncation + off_the_floor
 
 
 def _is_converged(here: Minimum, step: Array) -> bool:

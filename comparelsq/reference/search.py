@@ -23,7 +23,8 @@ SHRUNK = 0.1, 0.01  # starts that are too large in every parameter at once, whic
 TOLERANCE = 1e-14  # as tight as MINPACK can meet; Newton's method does the rest
 BRIEF, THOROUGH = 200, 5000  # evaluations: enough to find a basin, and to crawl along NIST's longest valley
 NEIGHBOURHOOD = 0.05  # of each parameter: wide enough for a slope to show, too narrow to hold another basin
-ASIDE = 0.5  # of that: a descent from a saddle itself would stay on it
+NEAR_ZERO = 0.01  # of its start: a smaller parameter gets the neighbourhood of one this large
+ASIDE = 0.5  # of the neighbourhood: a descent from a saddle itself would stay on it
 FLAT = 1e-7  # of the residual: methods stop at a change of 1e-8 in the loss, so a minimum may lie this much lower
 NEAR_ORIGIN = 1e-6  # of the start: a singular minimum at 0 is approached only to about √u
 
@@ -80,7 +81,8 @@ def is_flat_minimum(problem: NonlinearProblem, b: Array) -> bool:
     here = polish(problem, b)
     if here is None or not here.is_singular or here.on_plateau:
         return False
-    box, height = NEIGHBOURHOOD * reach(problem, b), norm(problem.residual(b))
+    box = NEIGHBOURHOOD * np.maximum(np.abs(b), NEAR_ZERO * reach(problem, b))
+    height = norm(problem.residual(b))
     aside = np.random.default_rng(0).uniform(-ASIDE, ASIDE, len(b))
     for start in np.zeros(len(b)), aside, -aside:
         with suppress(ValueError):  # part of the box is outside the model's domain

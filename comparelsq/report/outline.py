@@ -12,7 +12,7 @@ from .claims import claims
 from .document import Code, Section, Table
 from .standings import CLEARLY_SLOWER, DEFAULT_DIGITS, LEAST_NOISE, Standings, blurred, grouped, is_promised, tied
 from .summary import fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table
-from .verdict import verdict
+from .verdict import terms_of_comparison, verdict
 
 FEW_PROBLEMS = 6  # up to this many, each gets its own verdict
 
@@ -40,7 +40,7 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
             "Time and memory", *(plots.against_size(standings, s, m) for m in (False, True) for s in ("rows", "cols"))
         ),
         _section("Convergence", plots.convergence(standings)),
-        _section("Nonlinear problems", grids.digits_grid(standings, standings.nonlinear, "nonlinear")),
+        _nonlinear(standings),
         _section(
             "Performance profiles",
             plots.profile(standings, standings.linear, "linear"),
@@ -51,6 +51,11 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
         _how(standings),
     ]
     return list(filter(None, sections))
+
+
+def _nonlinear(standings: Standings) -> Section | None:
+    grid = grids.digits_grid(standings, standings.nonlinear, "nonlinear")
+    return _section("Nonlinear problems", grid and terms_of_comparison(standings.tried(standings.nonlinear)), grid)
 
 
 def _showcase(standings: Standings) -> list[Facts]:
@@ -75,6 +80,7 @@ def _answer(standings: Standings, digits: float) -> Section | None:
         _fastest(standings, standings.linear, "linear", digits),
         _dependable(standings),
         _fastest(standings, standings.nonlinear, "nonlinear", min(digits, 6)),
+        terms_of_comparison(standings.tried(standings.nonlinear)),
         grids.fastest_map(standings),
         fastest_table(standings, standings.problems, grids.LEVELS),
         Section("Who is silently wrong", [definition, wrong or "None of the trials that gave an answer was."]),

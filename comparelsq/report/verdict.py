@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from ..core import Cause, Facts, Family, Outcome, Status, Trial
 from ..core.text import counted, figures, listing, quoted
+from ..problems.suites import EQUAL_OPTIONS, EQUAL_TERMS
 from ..reference.errors import WRONG_UNDER
 from .document import Cell, Code, Number, Section, Table, duration, fixed, shown, tenths
 from .standings import Standings, blurred, grouped, tied, wanted_digits
@@ -46,6 +47,8 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
     trials = standings.on[facts.name]
     section = Section(facts.name, [_what_was_read(facts), *_coefficients(facts), _conditioning(facts)])
     section.parts.append(_methods(facts, trials))
+    if terms := terms_of_comparison(trials):
+        section.parts.append(terms)
     for reason, skipped in grouped((t for t in trials if t.status is Status.SKIPPED), lambda t: t.message).items():
         section.parts.append(f"Skipped: {_names(skipped)} ({reason}).")
     for why, wrong in grouped((t for t in trials if t.silently_wrong), lambda t: t.why).items():
@@ -56,6 +59,22 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
 
 def _names(trials: Iterable[Trial]) -> str:
     return listing([trial.method for trial in trials], 40)
+
+
+def terms_of_comparison(trials: Iterable[Trial]) -> str | None:
+    """Where `lm` meets scipy's defaults, say that their terms differ."""
+    ran = {t.method: t for t in trials if t.status is not Status.SKIPPED}.values()
+    scipys = [t for t in ran if t.family == Family.TRUST_REGION and t.standard]
+    at_defaults = [t for t in scipys if not t.options]
+    if not at_defaults or not any(t.base_name == "lm" for t in ran):
+        return None
+    text = (
+        "By default `lm` has exact derivatives of model text, and runs to rounding error. scipy's defaults, in "
+        f"{_names(at_defaults)}, are forward differences and a tolerance of about 1e-8."
+    )
+    if equal := [t for t in scipys if t.options == EQUAL_OPTIONS]:
+        return f"{text} For scipy on equal terms, see {_names(equal)}."
+    return f"{text} For scipy on equal terms, add the method `{EQUAL_TERMS[0]}`."
 
 
 def _what_was_read(facts: Facts) -> str:
@@ -92,11 +111,18 @@ def _conditioning(facts: Facts) -> str:
             f"{figures(facts.judged_condition)}; that is the problem judged here"
         )
     surviving, stable = shown(tenths(facts.surviving_digits)), shown(tenths(facts.stable_digits))
-    text += f". Rounding the data to {facts.dtype} leaves {surviving} digits of the answer"
+    if facts.singular:
+        text += ". The minimum is singular, or cannot be told from one that is, so it fixes only the predictions"
+    rounding = f"Rounding the data to {facts.dtype}"
+    if facts.model and (facts.singular or facts.model_dtype != facts.dtype):
+        rounding = f"Computing the model in {facts.model_dtype}"
+    text += f". {rounding} leaves {surviving} digits of {'them' if facts.singular else 'the answer'}"
     if stable != surviving:
         text += f", of which a stable method can promise {stable}"
     text += ". That says nothing of statistical uncertainty."
-    if facts.judged_by == "fit_digits" and facts.determined:
+    if facts.singular:
+        text += " The digits below are those of the predictions."
+    elif facts.judged_by == "fit_digits" and facts.determined:
         cause = "Any minimiser is right" if facts.judged_rank < facts.cols else "The exact answer is zero"
         text += f" {cause}, so the digits below are those of the predictions."
     return text
