@@ -7,6 +7,8 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rich.console import Console
+
 from .core import AnyProblem, Facts, InputError, NotApplicable, Problem, Solution
 from .core.options import Digits, read_value, require_known
 from .measure.loading import load_results
@@ -17,6 +19,7 @@ from .methods import Choice, choose, defaults, method
 from .report.document import Section
 from .report.standings import Standings
 from .report.summary import seeds_table
+from .report.terminal import show
 from .report.verdict import remedies, verdict
 
 if TYPE_CHECKING:
@@ -80,10 +83,6 @@ class Comparison:
         return sections + [Section("Spread over seeds", [table]) for table in [seeds_table(self._standings)] if table]
 
     def __repr__(self) -> str:
-        from rich.console import Console
-
-        from .report.terminal import show
-
         console = Console(width=110, force_terminal=False, force_jupyter=False, color_system=None)
         with console.capture() as captured:
             for section in self.sections():
@@ -121,10 +120,12 @@ def compare(
     distinct = {one.name: one for job in jobs for one in job.methods}
     results = Results()
     with Session(list(distinct.values()), timeout, threads, reference_timeout) as session:
+        for name in waiting:
+            session.solve_if_quick(waiting[name])
+        results.environment = session.environment()
         measure(jobs, session.pose, results, progress)
         if all(facts.failure for facts in results.problems.values()):
             raise InputError(f"{jobs[0].name}: {results.problems[jobs[0].name].failure}")
-        results.environment = session.environment()
     return Comparison(results, digits)
 
 

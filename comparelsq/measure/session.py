@@ -22,7 +22,7 @@ from .trial import blank_trial, default_timeout
 from .worker import Loss, Worker, WorkerLost, shared_worker
 
 REFERENCE_SECONDS = 600.0
-# Up to this size a linear reference takes a moment, which this process has while the worker loads.
+# Up to this size a linear reference takes a moment, and needs no time limit.
 QUICK_COLUMNS, QUICK_ENTRIES = 50, 200_000
 _one_at_a_time = threading.RLock()
 
@@ -42,6 +42,7 @@ class Session:
         self.threads = read_value("threads", threads, Count)
         self.methods = list(methods)
         self.sources: dict[str, str] = {}  # for each method with its own worker, a hash of the code it loaded
+        self.references: dict[str, Reference] = {}
         self.own_workers: dict[str, Worker] = {}
 
     def __enter__(self) -> Self:
@@ -74,6 +75,11 @@ class Session:
             return shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use)
         return shared_worker(self.threads).call(LOAD_SECONDS, blas_in_use)
 
+    def solve_if_quick(self, problem: AnyProblem) -> None:
+        """Get a small problem's reference now: this process has a moment for it while the worker loads."""
+        if _is_quick(problem) and not self.reference_timeout and problem.name not in self.references:
+            self.references[problem.name] = reference_for(problem)
+
     def pose(self, problem: AnyProblem, methods: Sequence[Method]) -> "InWorker":
         return InWorker(self, problem, methods)
 
@@ -85,7 +91,8 @@ class InWorker:
         self.session, self.settled = session, False
         self.blanks = {method.name: blank_trial(problem, method) for method in methods}
         self.limits = {method.name: session.timeout or default_timeout(problem, method) for method in methods}
-        self.quick = problem if _is_quick(problem) and not session.reference_timeout else None
+        session.solve_if_quick(problem)
+        self.solved = session.references.pop(problem.name, None)
         with ExitStack() as stack:
             self.worker = shared_worker(session.threads)
             if runs_users_code(problem):  # a reused worker might hold an old version of that code
@@ -99,8 +106,8 @@ class InWorker:
             self.close = stack.pop_all().close
 
     def reference(self, waited: Callable[[float], None]) -> Reference:
-        if self.quick:
-            return reference_for(self.quick)
+        if self.solved:
+            return self.solved
         limit = self.session.reference_timeout or REFERENCE_SECONDS
         try:
             return self.worker.call(limit, reference_at, self.path, waited=waited)

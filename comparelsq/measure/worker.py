@@ -3,6 +3,7 @@
 This module does not import numpy, so that a command can start its worker before anything else.
 """
 
+import gc
 import os
 import re
 import shutil
@@ -29,6 +30,7 @@ SAFE_PATH = "PYTHONSAFEPATH"
 WORKER_VARIABLES = {SAFE_PATH: "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take a large problem for a leak
 IDLE_SECONDS = 120
 POLL_SECONDS = 0.1
+COLLECT_AFTER = 100_000  # new objects. Imports make that many and no garbage; the default of 700 searches in vain
 MEMORY_SHARE = 0.8  # of what is free
 _starting = threading.Lock()
 
@@ -148,6 +150,7 @@ def shared_worker(threads: int) -> Worker:
 @contextmanager
 def started_early(threads: int) -> Iterator[Worker]:
     """The shared worker, for one command. It loads the methods while the command does its own imports."""
+    gc.set_threshold(COLLECT_AFTER)
     worker = shared_worker(threads)
     try:
         worker.submit(_import_methods)
@@ -191,6 +194,7 @@ def _clean_up(folder: Path, owner: int) -> None:
 
 
 def _isolate(folder: Path, parent: int, safe_path: str) -> None:
+    gc.set_threshold(COLLECT_AFTER)
     _restore_path(safe_path)  # for scripts that a method starts
     output = os.open(folder / "output", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     for source, target in (os.open(os.devnull, os.O_RDONLY), 0), (output, 1), (output, 2):

@@ -51,7 +51,9 @@ def worst(values: Any) -> float:
 
 def within_range(columns: Array) -> bool:
     """Whether every column is zero, or of a norm that is safe to square."""
-    sizes = np.abs(columns.reshape(len(columns), -1)).max(0)
+    if columns.ndim == 1:
+        return 1 / SAFE < blas.dnrm2(columns) < SAFE or not columns.any()
+    sizes = np.abs(columns).max(0)
     return bool(sizes.max() < SAFE and (sizes.min() * SAFE > 1 or not sizes[sizes * SAFE < 1].any()))
 
 
@@ -73,22 +75,31 @@ def _blas_pools() -> list[Any]:
 def gram(A: Array, among_scipys: bool = False) -> Array:
     """AᵀA, or at least its upper triangle, in Fortran order.
 
-    numpy and scipy each bring their own BLAS threads, which fight. Where scipy's are at work on either side
-    of this product, they form it too; otherwise numpy's is the faster.
+    scipy's product is the faster, but copies a strided block. And numpy and scipy each bring their own BLAS
+    threads, which fight: with several, it goes to whichever is at work on either side of it.
     """
-    if (A.shape[1] < 64 and not among_scipys) or all(pool.num_threads == 1 for pool in _blas_pools()):
+    if all(pool.num_threads == 1 for pool in _blas_pools()):
+        by_scipy = A.flags.forc
+    else:
+        by_scipy = among_scipys or A.shape[1] >= 64
+    if not by_scipy:
         return (A.T @ A).T
     return blas.dsyrk(1.0, A.T) if A.strides[1] <= A.strides[0] else blas.dsyrk(1.0, A, trans=1)
 
 
+def _gram_caches(system: System) -> int:
+    """With many columns, handling each block's Gram matrix costs more than leaving the cache."""
+    return 4 if system.cols >= 200 else 1
+
+
 def cholesky(system: System) -> Factor | None:
     """From the normal equations: mn² flops, and good up to a condition near 1e6."""
-    G, c = system.reduce(lambda A, b: (gram(A), A.T @ b), add_each)
+    G, c = system.reduce(lambda A, b: (gram(A), A.T @ b), add_each, _gram_caches(system))
     R, indefinite = lapack.dpotrf(G)
     if indefinite:
         return None
     projected = lapack.dtrtrs(R, c, trans=1)[0]
-    return factor_of(Triangle(R, projected)) if within_range(R) and within_range(projected) else None
+    return factor_of(Triangle(R, projected)) if within_range(R.diagonal()[None]) and within_range(projected) else None
 
 
 def preconditioned(system: System, rough: Factor) -> Factor | None:
@@ -105,7 +116,7 @@ def preconditioned(system: System, rough: Factor) -> Factor | None:
         block[:, :cols], block[:, cols:] = A, b.reshape(len(A), -1)
         return gram(blas.dtrmm(1.0, transform, block.T, trans_a=1, overwrite_b=True).T, among_scipys=True)
 
-    G = system.reduce(whitened_gram, operator.add)
+    G = system.reduce(whitened_gram, operator.add, _gram_caches(system))
     R, indefinite = lapack.dpotrf(G[:cols, :cols])
     if indefinite or not (inner := factor_of(Triangle(R, lapack.dtrtrs(R, G[:cols, cols:], trans=1)[0]))):
         return None

@@ -52,7 +52,7 @@ class Evenness(NamedTuple):
 
 def evenness(system: System, norms: Array) -> Evenness:
     """The norms of the columns take in every heavy row, and a sample shows the light ones."""
-    sample = system.sample(max(SAMPLE_ROWS, 2 * system.cols))[0]
+    sample = system.sample(2 * system.cols + 16)[0]
     # A column that the sample misses is taken to be spread evenly.
     units = np.where(sample.any(0), typical_sizes(sample), np.where(norms, norms, 1) / math.sqrt(system.rows))
     sizes = np.sort(row_sizes(sample, units))

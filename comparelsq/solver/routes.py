@@ -82,12 +82,11 @@ def _by_gram(system: System) -> Answer | None:
 
 def _rough_factor(system: System) -> Factor | None:
     """From a few rows, if they show that plain Cholesky would fail and a preconditioner would not."""
-    A, b = system.sample(2 * system.cols + 16)
-    G = gram(A[::2])
+    G = gram(system.sample(system.cols + 8)[0])
     R, indefinite = lapack.dpotrf(G)
     if not indefinite and (R.diagonal() ** 2 / G.diagonal()).min() > 10 / CHOLESKY_REACH**2:
         return None
-    triangle = triangle_of(A, b)
+    triangle = triangle_of(*system.sample(2 * system.cols + 16))
     factor = factor_of(triangle) if all(map(within_range, triangle)) else None
     return factor if factor and factor.reach < PRECONDITIONED_REACH else None
 

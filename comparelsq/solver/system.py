@@ -5,7 +5,7 @@ y is a vector or a matrix of right-hand sides.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -52,9 +52,14 @@ class System:
         """One row from each of `count` equal stretches."""
         if count >= self.rows:
             return self.whole()
-        strata = np.arange(count)
-        rows = ((strata + strata * GOLDEN % 1) * (self.rows / count)).astype(np.intp)
+        rows = _spread_out(count, self.rows)
         return _apply(self.changes, self.X[rows], self.y[rows])
+
+
+@lru_cache(maxsize=8)
+def _spread_out(count: int, rows: int) -> Array:
+    strata = np.arange(count)
+    return ((strata + strata * GOLDEN % 1) * (rows / count)).astype(np.intp)
 
 
 def _apply(changes: tuple[Change, ...], A: Array, b: Array) -> tuple[Array, Array]:
