@@ -1,5 +1,7 @@
 """Digits lost by each method on each problem. asv takes lower as better."""
 
+import math
+
 from . import suite
 
 
@@ -10,4 +12,13 @@ class _Accuracy(suite.Cells):
         return 17.0 - self.block.digits(problem, method)
 
 
+class _Errors(suite.Cells):
+    unit = "digits lost"
+
+    def track_se_digits_lost(self, problem: str, method: str) -> float:
+        digits = self.block.se_digits(problem, method)
+        return math.nan if digits is None else 17.0 - digits  # NaN is asv's way to skip
+
+
 globals().update(suite.one_class_a_block(_Accuracy, __name__))
+globals().update(suite.one_class_a_block(_Errors, __name__, with_errors=True))

@@ -33,7 +33,8 @@ class Cells:
         """For this, asv runs all cells in one scratch folder, where the blocks keep their work."""
 
 
-def one_class_a_block(members: type, module: str) -> Iterator[tuple[str, type]]:
+def one_class_a_block(members: type, module: str, with_errors: bool = False) -> Iterator[tuple[str, type]]:
     for block in BLOCKS:
-        params = [block.problems, list(block.methods)]
-        yield (block.name, type(block.name, (members,), {"block": block, "params": params, "__module__": module}))
+        if methods := block.methods_with_errors if with_errors else list(block.methods):
+            name, params = block.name + ("Errors" if with_errors else ""), [block.problems, methods]
+            yield name, type(name, (members,), {"block": block, "params": params, "__module__": module})

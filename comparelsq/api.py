@@ -9,18 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 
-from .core import AnyProblem, Facts, InputError, NotApplicable, Problem, Solution
+from .core import AnyProblem, Facts, InputError, NotApplicable, Solution
 from .core.options import Digits, read_value, require_known
+from .core.problem import problem_of, reposed
 from .measure.loading import load_results
 from .measure.loop import Job, Progress, measure
 from .measure.results import TRIAL_COLUMNS, Results
 from .measure.session import Session
-from .methods import Choice, choose, defaults, method
+from .methods import Choice, choose, listed, method, methods_for
+from .readers import read
 from .report.document import Section
+from .report.recommendation import remedies
 from .report.standings import Standings
 from .report.summary import seeds_table
 from .report.terminal import show
-from .report.verdict import remedies, verdict
+from .report.verdict import verdict
 
 if TYPE_CHECKING:
     import pandas
@@ -105,18 +108,23 @@ def compare(
     reference_timeout: float | None = None,
     threads: int = 1,
     progress: Progress | None = None,
+    **posing: Any,
 ) -> Comparison:
-    """Run, time and score methods on a problem, a list of problems, or X and y as given.
+    """Run, time and score methods on a problem, a list of problems, X and y as given, or a DataFrame.
 
-    methods: names such as "qr" or "gd:rate=0.01", and functions (X, y) -> coefficients; by default, all
-    that apply. digits: what a recommendation must reach. timeout: seconds for each trial.
+    methods: names such as "qr" or "gd:rate=0.01", and functions (X, y) -> coefficients; or "all". The default is
+    the calls that people make, or all on a generated problem.
+    digits: what a recommendation must reach. timeout: seconds for each trial.
     reference_timeout: seconds for each problem's reference, by default 600. threads: for BLAS.
     progress: called with the trials done, the trials in all, and what is being done.
+    `weights`, `sigma`, `cov` and `groups` are as for `exact`. A DataFrame alone takes the options of `read`.
     """
-    chosen = None if methods is None else choose(methods)
+    choices = None if methods is None else listed(methods)
+    if choices is not None:
+        choose(choices)  # a mistake in them is found before any long reading
     digits = read_value("digits", digits, Digits | None)
-    waiting = {problem.name: problem for problem in _problems(X, y)}  # each is let go when its turn comes
-    jobs = [Job(name, partial(waiting.pop, name), chosen or defaults(waiting[name].features)) for name in waiting]
+    waiting = {problem.name: problem for problem in _problems(X, y, posing)}  # each is let go when its turn comes
+    jobs = [Job(name, partial(waiting.pop, name), methods_for(waiting[name], choices)) for name in waiting]
     distinct = {one.name: one for job in jobs for one in job.methods}
     results = Results()
     with Session(list(distinct.values()), timeout, threads, reference_timeout) as session:
@@ -129,14 +137,17 @@ def compare(
     return Comparison(results, digits)
 
 
-def _problems(X: Any, y: Any) -> list[AnyProblem]:
+def _problems(X: Any, y: Any, posing: dict[str, Any]) -> list[AnyProblem]:
     if y is not None:
         if isinstance(X, AnyProblem):
             raise InputError("a problem holds its own y; pass methods by name, as in methods=[...]")
-        return [Problem(X, y)]
+        return [problem_of(X, y, **posing)]
+    if hasattr(X, "iloc"):
+        return [read(X, **posing)]
     problems = list(X) if isinstance(X, Iterable) else [X]
     if not problems or not all(isinstance(problem, AnyProblem) for problem in problems):
-        raise InputError("compare takes X and y, a problem, or a list of problems")
+        raise InputError("compare takes X and y, a DataFrame, a problem, or a list of problems")
+    problems = [reposed(problem, **posing) for problem in problems]
     seen: Counter[str] = Counter()
     for k, problem in enumerate(problems):
         name = problem.name
@@ -148,10 +159,10 @@ def _problems(X: Any, y: Any) -> list[AnyProblem]:
     return problems
 
 
-def solve(name: str, X: AnyProblem | Any, y: Any = None) -> Solution:
+def solve(name: str, X: AnyProblem | Any, y: Any = None, **keywords: Any) -> Solution:
     """Call one method of the table, here and untimed. Check `.status` before you use `.coef`."""
     try:
-        return method(name)(X if isinstance(X, AnyProblem) else Problem(X, y))
+        return method(name)(reposed(X, **keywords) if isinstance(X, AnyProblem) else problem_of(X, y, **keywords))
     except NotApplicable as reason:
         raise InputError(f"{name}: {reason}") from None
 

@@ -60,6 +60,13 @@ class Block:
         results = self._results(problem, method_name)
         return getattr(results.trials[0], results.problems[problem].judged_by) or 0.0
 
+    @property
+    def methods_with_errors(self) -> list[str]:
+        return [name for name, one in self.methods.items() if one.covariances]
+
+    def se_digits(self, problem: str, method_name: str) -> float | None:
+        return self._results(problem, method_name).trials[0].se_digits
+
     def timing(self, problem: str, method_name: str) -> Timing | None:
         """None if there is no answer to time."""
         [trial], chosen = self._results(problem, method_name).trials, self.methods[method_name]

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from .core import Assumes, Cause, Facts, Family, Method, Status, Theory, Trial, unit_roundoff
+from .core import Assumes, Cause, Facts, Family, Method, Outcome, Status, Theory, Trial, unit_roundoff
 from .reference import Reference, Score
+from .reference.errors import certified_se_digits, has_wrong_errors, se_digits
 from .reference.sensitivity import digits_of
 
 UNEVEN_UNITS = 100  # the factor by which scaling the columns must lower the condition for units to be the cause
@@ -16,7 +17,9 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
     if trial.status is Status.MAX_STEPS:
         trial = replace(trial, cause=Cause.OUT_OF_STEPS, why=Cause.OUT_OF_STEPS.words)
     elif trial.status is Status.OK:  # it may have been scored against an earlier reference
-        trial = replace(trial, silently_wrong=False, cause=Cause.NONE, why="", remedy="", remedy_digits=None)
+        trial = replace(
+            trial, wrong=False, silently_wrong=False, cause=Cause.NONE, why="", remedy="", remedy_digits=None
+        )
     if trial.coef is None:
         return trial
     facts, scored = reference.facts(), reference.score(np.array(trial.coef))
@@ -29,17 +32,24 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
         certified_digits=scored.certified_digits,
         outcome=scored.outcome,
         promised_digits=promised_digits(method, facts),
+        se_digits=se_digits(trial.stderr, facts.stderr),
+        certified_se_digits=certified_se_digits(trial.stderr, facts),
     )
+    if scored.outcome == Outcome.EQUIVALENT:  # its parameters may be the reference's in another order
+        trial.se_digits = None
     if trial.status is not Status.OK or not facts.determined:
         return trial
     rank = _rank_used(trial, scored, facts, method)
-    cause = Cause.NONE
-    if scored.short:
+    cause, wrong = Cause.NONE, scored.wrong
+    # At another minimum the errors are others too, so only those at the reference are judged.
+    if not wrong and scored.outcome in ("", Outcome.BEST) and has_wrong_errors(trial.se_digits, facts.se_data_digits):
+        cause, wrong = Cause.WRONG_ERRORS, True
+    elif scored.short:
         cause = scored.cause or _likely_cause(rank, facts, method)
     elif _overflows(method, facts):
         cause = Cause.INTEGER_OVERFLOW
     why = f"{cause.words} to rank {rank} of {facts.cols}" if cause is Cause.TRUNCATED else cause.words
-    return replace(trial, silently_wrong=scored.wrong and not trial.warned, cause=cause, why=why)
+    return replace(trial, wrong=wrong, silently_wrong=wrong and not trial.warned, cause=cause, why=why)
 
 
 def promised_digits(method: Method, facts: Facts) -> float | None:

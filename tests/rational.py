@@ -33,3 +33,27 @@ def solve(X, y):
     A = X @ basis
     coef = basis @ eliminate(np.column_stack([A.T @ A, A.T @ y]))[:, -1]
     return list(coef), basis.shape[1], (y - X @ coef) @ (y - X @ coef)
+
+
+def inference(X, y, weights=None, cov="classical", groups=None):
+    """Coefficients, their variances (None where undefined) and the RSS, by the textbook formulas, at full rank."""
+    X, y = fractions(X), fractions(y)
+    (rows, cols), w = X.shape, fractions(np.ones(len(y)) if weights is None else weights)
+    bread = eliminate(np.hstack([X.T * w @ X, fractions(np.eye(cols))]))[:, cols:]
+    coef = bread @ (X.T * w @ y)
+    r, leverage = y - X @ coef, w * (X @ bread * X).sum(1)
+    rss, scores = w @ r**2, X * (w * r)[:, None]
+    if cov == "known":
+        return coef, list(bread.diagonal()), rss
+    if rows == cols:
+        return coef, [None] * cols, rss
+    if cov == "classical":
+        return coef, list(bread.diagonal() * rss / (rows - cols)), rss
+    if cov == "cluster":
+        scores = np.array([scores[np.array(groups) == g].sum(0) for g in set(groups)])
+        factors = Fraction(len(scores) * (rows - 1), (len(scores) - 1) * (rows - cols))
+    else:
+        spare = np.where(leverage == 1, Fraction(1), 1 - leverage)
+        factors = {"hc0": 1, "hc1": Fraction(rows, rows - cols), "hc2": 1 / spare, "hc3": 1 / spare**2}[cov]
+    undefined = (X @ bread != 0)[leverage == 1].any(0) if cov in ("hc2", "hc3") else np.zeros(cols, bool)
+    return coef, list(np.where(undefined, None, (bread @ (scores.T * factors @ scores) @ bread).diagonal())), rss

@@ -30,6 +30,11 @@ def wait_until(condition):
         time.sleep(0.05)
 
 
+def heed_ctrl_c():
+    """A shell tells what it runs in the background to ignore it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 def gone(pid):
     try:
         return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
@@ -96,7 +101,7 @@ def test_peak_memory_sees_lapacks_copy():
 def test_an_interrupted_run_leaves_no_process_and_carries_on(tmp_path, interruption):
     command = [sys.executable, "-m", "comparelsq", "run", "--suite", "quick", "--out", tmp_path]
     journal = tmp_path / ".comparelsq-progress.jsonl"
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as run:
         wait_until(lambda: journal.exists() and journal.read_text().count("\n") > 3)
         children = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(interruption)
@@ -189,7 +194,7 @@ def test_a_reference_shows_progress_and_is_cut_off():
 def test_ctrl_c_stops_a_reference(tmp_path):
     np.savez(tmp_path / "slow.npz", X=slow_reference().X, y=slow_reference().y)
     command = [sys.executable, "-m", "comparelsq", "compare", tmp_path / "slow.npz", "--methods", "qr"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c) as run:
         assert "slow.npz: reference" in run.stderr.readline()
         children = psutil.Process(run.pid).children(recursive=True)
         run.send_signal(signal.SIGINT)

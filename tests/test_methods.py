@@ -14,7 +14,9 @@ from comparelsq.problems.named import GENERATORS, summary
 from comparelsq.problems.suites import SUITES
 from comparelsq.reference import reference_for
 
-DIRECT = [m.name for m in defaults(LINEAR_ONLY) if m.theory != "iterative"] + ["newton", "gauss_newton"]
+DIRECT = [
+    m.name for m in defaults(LINEAR_ONLY) if m.theory != "iterative" and m.name not in ("polyfit", "linregress")
+] + ["newton", "gauss_newton"]
 HOUSES = cl.Problem(
     np.column_stack([np.ones(5), [6000, 6000, 8000, 8000, 10000], [60, 80, 70, 100, 90]]),
     [340000, 350000, 400000, 450000, 500000],
@@ -124,18 +126,22 @@ def test_float32_is_solved_in_float32_and_labelled_otherwise():
     assert cl.exact(problem.X, problem.y).data_digits - 1 < single.digits < 7 < double.digits
 
 
-@pytest.mark.parametrize("name", [m.name for m in defaults(LINEAR_ONLY) if m.call])
-@pytest.mark.parametrize("generator", ["square:cols=4,cond=2", "gaussian"])
-def test_the_recommended_line_of_python_gives_the_same_answer(name, generator):
+@pytest.mark.parametrize("name", [m.name for m in defaults(LINEAR_ONLY) if m.call and m.name != "linregress"])
+@pytest.mark.parametrize("posing", [{}, {"weights": [1, 2, 3, 4, 5], "cov": "known"}, {"groups": [0, 0, 1, 1, 2]}])
+def test_the_recommended_line_of_python_gives_the_same_answer(name, posing):
     sklearn = pytest.importorskip("sklearn")
     import statsmodels.api
 
-    problem = cl.generate(generator)
-    if (trial := scored(problem, name)).status != "skipped":
-        scope = {"numpy": np, "scipy": scipy, "statsmodels": statsmodels, "sklearn": sklearn, "comparelsq": cl}
-        assert eval(trial.call, scope | {"X": problem.X, "y": problem.y}) == pytest.approx(trial.coef, rel=1e-12)
-    else:
-        assert name == "lu"
+    x = np.linspace(-1, 1, 5)
+    X = np.vander(x, 5 if name == "lu" else 3) * (2 if name == "sklearn" else 1)
+    problem = cl.Problem(X[:, :-1] if name == "sklearn" else X, np.exp(x), **posing)
+    scope = {"numpy": np, "scipy": scipy, "statsmodels": statsmodels, "sklearn": sklearn, "comparelsq": cl}
+    scope |= {"X": problem.X, "x": x, "y": problem.y, "w": problem.weights, "groups": problem.groups}
+    trial = scored(problem, name)
+    *setup, call = trial.call.split("; ")
+    exec("".join(setup), scope)
+    with np.errstate(all="ignore"):
+        assert eval(call, scope) == pytest.approx(trial.coef, rel=1e-12)
 
 
 def test_a_missing_library_is_skipped_with_the_reason(monkeypatch):

@@ -7,9 +7,10 @@ import pytest
 import scipy
 from helpers import LINEAR_ONLY
 from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import comparelsq as cl
-from comparelsq.core import Theory, norm
+from comparelsq.core import Feature, Theory, norm
 from comparelsq.methods import METHODS, defaults
 from comparelsq.testing import PROPERTIES, Subject, error_bound, problems, rank_deficient_problems, scaled_problems
 from comparelsq.testing.checking import SHAPES, in_process
@@ -22,16 +23,17 @@ FEWER = settings(max_examples=settings().max_examples // 3)
 
 
 def subject(name):
-    return Subject(in_process(METHODS[name]), METHODS[name].theory, METHODS[name].tolerance)
+    method = METHODS[name]
+    return Subject(in_process(method), method.theory, method.tolerance, in_process(method, errors=True))
 
 
-def problems_for(name):
+def problems_for(name, **more):
     # scikit-learn's default cut-off of 1e-6 is its documented choice, not a rounding error.
     # statsmodels' QR also inverts RᵀR for its covariance, which can raise once κ²u passes 1.
     reach = {"sklearn": 1e5, "statsmodels_qr": 1e7, "newton": 1e4, "gauss_newton": 1e4}.get(
         name, REACH.get(METHODS[name].theory, 1e10)
     )
-    return problems(max_rows=200, max_condition=reach, **SHAPES.get(name, {}))
+    return problems(max_rows=200, max_condition=reach, **SHAPES.get(name, {}), **more)
 
 
 def easy_for(name):
@@ -39,6 +41,9 @@ def easy_for(name):
     X = cl.generate("randsvd", rows=3 if name == "lu" else 200, cols=3, cond=1.1).X
     if name == "closed_form":
         X = np.column_stack([np.full(200, 200**-0.5), X[:, 1:]])
+    if "polynomial" in SHAPES.get(name, {}):
+        x = np.linspace(-1, 1, 200)
+        return cl.Problem(np.vander(x, 2), np.exp(x))
     noise = 0.01 if name == "mle" else 0  # without a residual, the likelihood has no maximum
     return cl.Problem(X, X @ [1, 2, 3] + noise * np.cos(range(len(X))))
 
@@ -57,6 +62,36 @@ def test_properties_hold_within_the_bound_of_its_theory(name):
                 PROPERTIES[prop](subject(name), problem)
 
     holds()
+
+
+@pytest.mark.parametrize("name", [name for name in LINEAR if Feature.WEIGHTS in METHODS[name].supports])
+def test_weights_are_heeded(name):
+    easy = easy_for(name)
+    weights = np.linspace(0.5, 2, len(easy.y))
+    y = easy.y if name == "sgd" else easy.y + np.sin(weights * 99)  # noise keeps sgd from converging
+    PROPERTIES["accuracy"](subject(name), cl.Problem(easy.X, y, weights=weights))
+
+    @settings(max_examples=settings().max_examples // 8)
+    @given(problems_for(name, weighted=True))
+    def holds(problem):
+        with suppress(*excuses(name)):
+            PROPERTIES["accuracy"](subject(name), problem)
+
+    holds()
+
+
+@pytest.mark.parametrize("name", ["statsmodels", "fit", "exact"])
+@given(data=st.data(), weighted=st.booleans())
+def test_standard_errors_are_stable(name, data, weighted):
+    PROPERTIES["standard_errors"](subject(name), cl.generate("gaussian", rows=20, cols=3))
+    with suppress(NoPromise):
+        PROPERTIES["standard_errors"](subject(name), data.draw(problems_for(name, weighted=weighted)))
+
+
+@pytest.mark.parametrize("name", ["statsmodels_qr", "polyfit"])
+def test_errors_from_an_inverted_gram_matrix_are_caught(name):
+    findings = {finding.name: finding for finding in cl.testing.examine(name, examples=10, max_condition=1e7)}
+    assert findings["standard_errors"].failure and not findings["accuracy"].failure
 
 
 def excuses(name):

@@ -19,7 +19,7 @@ class InputError(ValueError):
 
 
 def is_dask(data: Any) -> bool:
-    return type(data).__module__.startswith("dask.array")
+    return type(data) is not np.ndarray and type(data).__module__.startswith("dask.array")
 
 
 def as_real(data: Any, name: str) -> Array:
@@ -96,9 +96,9 @@ def as_vector(y: Array) -> Array:
     return y[:, 0] if y.ndim == 2 else y
 
 
-def column_names(X: Any, count: int) -> tuple[str, ...]:
-    """A DataFrame's own names, or x0, x1, ..."""
-    return tuple(map(str, X.columns)) if hasattr(X, "columns") else tuple(f"x{j}" for j in range(count))
+def column_names(names: Any, count: int) -> tuple[str, ...]:
+    """A table's own names, or x0, x1, ..."""
+    return tuple(map(str, names[:count])) if names is not None else tuple(f"x{j}" for j in range(count))
 
 
 def require_memory(rows: int, cols: int) -> None:
@@ -131,8 +131,12 @@ def column_norms(matrix: Array) -> Array:
     return norms
 
 
-def largest_entries(X: Array) -> Array:
-    """Each column's largest magnitude."""
+def largest_entries(X: Array, y: Array) -> Array:
+    """The largest magnitude in each column of [X y]."""
+    return np.append(_largest(X), _largest(y))
+
+
+def _largest(X: Array) -> Array:
     X = X.reshape(len(X), -1)
     fold = max(1, min(len(X), 2048) // X.shape[1]) if X.flags.c_contiguous else 1  # numpy reduces short rows slowly
     whole = len(X) - len(X) % fold
@@ -143,5 +147,6 @@ def largest_entries(X: Array) -> Array:
 
 def constant_column(X: Array) -> int | None:
     """The first column that is a non-zero constant: the intercept."""
-    candidates = np.flatnonzero((X[0] == X[-1]) & (X[0] != 0))
-    return next((int(j) for j in candidates if (X[:, j] == X[0, j]).all()), None)
+    first, last = np.asarray(X[0]), np.asarray(X[-1])
+    candidates = np.flatnonzero((first == last) & (first != 0))
+    return next((int(j) for j in candidates if (X[:, j] == first[j]).all()), None)

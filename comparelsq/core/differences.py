@@ -70,8 +70,12 @@ class Differenced:
     precision: Precision = DOUBLE
     returns: type = np.float64  # the type of the function's own values, from which scipy chooses its steps
 
-    def rows(self, rows: slice) -> "Differenced":
+    def rows(self, rows: slice | Array) -> "Differenced":
         return replace(self, function=lambda b: self.residual(b)[rows])
+
+    def weighted(self, weights: Array) -> "Differenced":
+        roots = np.sqrt(weights)
+        return replace(self, function=lambda b: roots * self.residual(b))
 
     def compile(self, order: int) -> None:
         pass

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, StrEnum, auto
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from .arrays import Array
+from .covariance import Cov
 from .findings import Cause, Status
 from .options import format_spec
-from .problem import AnyProblem, Feature, Problem
+from .problem import AnyProblem, Feature, Problem, checked_cov
 
 
 @dataclass
@@ -20,6 +21,11 @@ class Solution:
     steps: int | None = None
     rank: int | None = None
     cause: Cause = Cause.NONE
+    errors: Callable[[], Array] | None = field(default=None, repr=False)  # asked for only when they are wanted
+
+    @cached_property
+    def stderr(self) -> Array | None:
+        return self.errors() if self.errors else None
 
 
 class NotApplicable(Exception):
@@ -99,6 +105,9 @@ class Method:
     supports: frozenset[Feature] = frozenset({Feature.LINEAR})
     prepare: Callable[[Any], Any] = unchanged  # untimed: convert, upload, compile
     fetch: Callable[[Any], Solution] = as_solution  # untimed: from what `run` gave
+    scales_rows: bool = False  # it knows no weights, so it is given scaled rows, as its users must
+    covariances: frozenset[Cov] = frozenset()  # the standard errors that it offers
+    everyday: str = ""  # if people make this call, what they know it as; it is then a default on their own data
     isolation: Isolation = Isolation.SHARED_WORKER
     assumes: Assumes = Assumes.INDEPENDENT_COLUMNS
     single: str = "float32"  # the precision in which it solves float32 input
@@ -117,6 +126,10 @@ class Method:
         return bool(self.call) and self.family is not Family.OURS
 
     @property
+    def is_linear(self) -> bool:
+        return Feature.LINEAR in self.supports
+
+    @property
     def stops_at(self) -> float:
         return self.options.get("tolerance") or self.tolerance
 
@@ -127,15 +140,40 @@ class Method:
         """Empty where the line would not do what the trial does."""
         if self.options or not self.handles(problem.features):
             return ""
-        if isinstance(self.call, str):
-            return self.call
-        return self.call(problem) if isinstance(problem, Problem) else ""
+        if not isinstance(problem, Problem):
+            return str(self.call)
+        call = self.call if isinstance(self.call, str) else self.call(problem)
+        if call and self.scales_rows and problem.weights is not None:
+            return f"X, y = X * numpy.sqrt(w)[:, None], y * numpy.sqrt(w); {call}"
+        return call
 
     def ready(self, problem: AnyProblem) -> Callable[[], Any]:
         """Prepare, and return the call to time. Every way to `run` leads through here, so no feature is ignored."""
         if not self.handles(problem.features):
             raise NotApplicable(f"does not solve {' or '.join(sorted(problem.features - self.supports))}")
-        return partial(self.run, self.prepare(problem), **self.options)
+        prepared, run = self.prepare(problem), partial(self.run, **self.options)
+        call: Callable[[], Any] = partial(run, prepared)
+        if self.scales_rows and problem.weights is not None:
+            call = partial(_on_scaled_rows, run, prepared)
+        return partial(_with_errors, call) if problem.cov in self.covariances else call
+
+    def solution(self, problem: AnyProblem, answer: Any) -> Solution:
+        """Fetch. Only the kind of standard error that the problem is scored on is passed on."""
+        solution = self.fetch(answer)
+        if checked_cov(problem) not in self.covariances:
+            solution.errors = None
+        return solution
 
     def __call__(self, problem: AnyProblem) -> Solution:
-        return self.fetch(self.ready(problem)())
+        return self.solution(problem, self.ready(problem)())
+
+
+def _on_scaled_rows(run: Callable[..., Any], problem: AnyProblem) -> Any:
+    return run(problem.with_scaled_rows())
+
+
+def _with_errors(call: Callable[[], Any]) -> Any:
+    """Errors that are asked for are part of the time."""
+    if isinstance(answer := call(), Solution):
+        answer.stderr  # noqa: B018  (computed now, and kept)
+    return answer

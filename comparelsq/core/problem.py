@@ -1,15 +1,20 @@
 """The two kinds of problem, and the features that a method must support to be given one."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from copy import copy
+from dataclasses import KW_ONLY, InitVar, dataclass, field, fields, replace
 from enum import StrEnum
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
-from .arrays import Array, InputError, as_system, as_vector, column_names, norm
+from .arrays import Array, InputError, as_vector, norm
+from .covariance import Cov
 from .differences import Differenced
-from .rows import require_finite
+from .posing import Data, known_keywords, look_up, pose, weigh
+from .rows import require_finite, take
+
+MOST_COLUMNS_UNASKED = 500
 
 
 class Feature(StrEnum):
@@ -29,6 +34,7 @@ class Origin:
 
     planted: Array | None = None
     certified: Array | None = None
+    certified_stderr: Array | None = None
     generator: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -39,31 +45,65 @@ class Origin:
         return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Weighed(Origin):
+    """What either kind of problem may say of its rows."""
+
+    weights: Array | None = None  # all positive
+    cov: Cov | None = None  # the standard errors that are asked for
+    groups: Array | None = None
+    dropped: int = 0  # rows of weight 0
+
+    def unchecked(self, **values: Any) -> Self:
+        """A copy that is not checked again, for use inside a method's time."""
+        other = copy(self)
+        vars(other).update(values)
+        return other
+
+    def _weighing_of(self, rows: Any) -> dict[str, Any]:
+        return dict(zip(("weights", "groups"), take((self.weights, self.groups), rows), strict=True))
+
+
 @dataclass(frozen=True, eq=False)
-class Problem(Origin):
-    """A linear problem: minimise ‖Xb − y‖."""
+class Problem(Weighed):
+    """A linear problem: minimise Σwᵢrᵢ² for r = Xb − y."""
 
     X: Array
     y: Array
     name: str = "data"
     terms: tuple[str, ...] = ()
-    integer_type: str = field(default="", kw_only=True)  # in which the user holds X, if it is whole numbers
+    _: KW_ONLY
+    sigma: InitVar[Any] = None
+    integer_type: str = ""  # in which the user holds X, if it is whole numbers
 
-    def __post_init__(self) -> None:
-        X, y = as_system(self.X, self.y)
-        terms = tuple(self.terms or column_names(self.X, X.shape[1]))
+    def __post_init__(self, sigma: Any) -> None:
+        data = pose(self.X, self.y, weights=self.weights, sigma=sigma, cov=self.cov, groups=self.groups)
+        X, y, terms = data.X, as_vector(data.y), tuple(self.terms or data.terms)
         if len(terms) != X.shape[1]:
             raise InputError(f"{len(terms)} names were given for {X.shape[1]} columns")
-        integer_type = self.integer_type if X.dtype.kind == "f" else X.dtype.name
         dtype = np.float32 if X.dtype == y.dtype == np.float32 else np.float64
-        X, y = np.asarray(X, dtype), np.asarray(as_vector(y), dtype)
-        require_finite(X, y, terms)
-        for name, value in {"X": X, "y": y, "terms": terms, "integer_type": integer_type}.items():
-            object.__setattr__(self, name, value)
+        vars(self).update(
+            X=np.asarray(X, dtype),
+            y=np.asarray(y, dtype),
+            terms=terms,
+            weights=None if data.weights is None else np.asarray(data.weights),
+            cov=data.cov,
+            groups=data.groups,
+            dropped=self.dropped + data.dropped,
+            integer_type=self.integer_type if X.dtype.kind == "f" else X.dtype.name,
+        )
+        require_finite(self.X, self.y, terms)
 
     @property
     def features(self) -> frozenset[Feature]:
-        return frozenset({Feature.LINEAR})
+        return frozenset({Feature.LINEAR} if self.weights is None else {Feature.LINEAR, Feature.WEIGHTS})
+
+    def with_scaled_rows(self) -> "Problem":
+        """The unweighted problem that users make of it for a library without weights, rounded as theirs is."""
+        if self.weights is None:
+            return self
+        roots = np.sqrt(self.weights).astype(self.dtype, copy=False)
+        return self.unchecked(X=self.X * roots[:, None], y=self.y * roots, weights=None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -78,11 +118,11 @@ class Problem(Origin):
         return norm(self.y)
 
     def rows(self, rows: slice | Array) -> "Problem":
-        return replace(self, X=self.X[rows], y=self.y[rows])
+        return replace(self, X=self.X[rows], y=self.y[rows], **self._weighing_of(rows))
 
     def columns(self, columns: list[int]) -> "Problem":
         terms = tuple(self.terms[j] for j in columns)
-        return replace(self, X=self.X[:, columns], terms=terms, planted=None, certified=None)
+        return replace(self, X=self.X[:, columns], terms=terms, planted=None, certified=None, certified_stderr=None)
 
     def initial(self) -> Array:
         return np.zeros(len(self.terms), self.dtype)
@@ -117,13 +157,16 @@ class Model(Protocol):
     def precise(self, b: Array) -> tuple[Array, Array] | None:
         """Residual and Jacobian in ball arithmetic, where the model can give them."""
 
-    def rows(self, rows: slice) -> "Model":
+    def rows(self, rows: Any) -> "Model":
         """The model on some of its data."""
+
+    def weighted(self, weights: Array) -> "Model":
+        """With each residual times the root of its weight."""
 
 
 @dataclass(frozen=True, eq=False)
-class NonlinearProblem(Origin):
-    """Minimise ‖model.residual(b)‖, from a start."""
+class NonlinearProblem(Weighed):
+    """Minimise Σwᵢrᵢ² for r = model.residual(b), from a start."""
 
     model: Model
     start: Array
@@ -134,7 +177,13 @@ class NonlinearProblem(Origin):
 
     @property
     def features(self) -> frozenset[Feature]:
-        return frozenset({Feature.NONLINEAR})
+        return frozenset({Feature.NONLINEAR} if self.weights is None else {Feature.NONLINEAR, Feature.WEIGHTS})
+
+    def with_scaled_rows(self) -> "NonlinearProblem":
+        if self.weights is None:
+            return self
+        y = None if self.y is None else self.y * np.sqrt(self.weights)
+        return self.unchecked(model=self.model.weighted(self.weights), y=y, weights=None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -149,9 +198,14 @@ class NonlinearProblem(Origin):
         """‖y‖, or 0 where it is not known."""
         return 0.0 if self.y is None else norm(self.y)
 
-    def rows(self, rows: slice) -> "NonlinearProblem":
-        y = None if self.y is None else self.y[rows]
-        return replace(self, model=self.model.rows(rows), observations=len(range(self.observations)[rows]), y=y)
+    def rows(self, rows: slice | Array) -> "NonlinearProblem":
+        y, count = None if self.y is None else self.y[rows], len(np.arange(self.observations)[rows])
+        return replace(self, model=self.model.rows(rows), observations=count, y=y, **self._weighing_of(rows))
+
+    def weighed(self, **keywords: Any) -> "NonlinearProblem":
+        weights, cov, groups, kept = weigh(self.observations, **keywords)
+        problem = self if kept is None else replace(self.rows(kept), dropped=int((~kept).sum()))
+        return replace(problem, weights=None if weights is None else np.asarray(weights), cov=cov, groups=groups)
 
     def initial(self) -> Array:
         return self.start.copy()
@@ -168,6 +222,36 @@ class NonlinearProblem(Origin):
 
 
 AnyProblem = Problem | NonlinearProblem
+
+
+def reposed(problem: AnyProblem, **keywords: Any) -> AnyProblem:
+    """The problem with further keywords. Its rows cannot be weighed twice."""
+    if not (keywords := look_up(None, keywords)[0]):
+        return problem
+    if problem.weights is not None and keywords.keys() & {"weights", "sigma"}:
+        raise InputError(f"{problem.name} has its weights already")
+    own: dict[str, Any] = {"weights": problem.weights, "cov": problem.cov, "groups": problem.groups}
+    if keywords.keys() & {"cov", "groups"}:
+        own |= {"cov": None, "groups": problem.groups if keywords.get("cov") == Cov.CLUSTER else None}
+    return replace(problem, **own | keywords) if isinstance(problem, Problem) else problem.weighed(**own | keywords)
+
+
+def problem_of(X: Any, y: Any, **keywords: Any) -> Problem:
+    return Problem(X, y, **known_keywords(keywords))
+
+
+def data_of(X: Any, y: Any, **keywords: Any) -> Data:
+    """What `exact` and `fit` are given: X and y, or a linear problem."""
+    if not isinstance(X, AnyProblem):
+        return pose(X, y, **keywords)
+    if y is not None or not isinstance(problem := reposed(X, **keywords), Problem):
+        raise InputError("pass X and y, or a linear problem alone; `compare` and `solve` take nonlinear ones")
+    return Data(problem.X, problem.y, problem.terms, problem.weights, problem.cov, problem.groups, problem.dropped)
+
+
+def checked_cov(problem: AnyProblem) -> Cov | None:
+    """The errors that methods are scored on. Unasked, exact ones for very many columns would take too long."""
+    return problem.cov or (Cov.CLASSICAL if problem.shape[1] <= MOST_COLUMNS_UNASKED else None)
 
 
 def runs_users_code(problem: AnyProblem) -> bool:

@@ -45,6 +45,13 @@ class Facts:
     integer_overflow: bool = False  # X.T @ X overflows in the integers that the user holds
     singular: bool = False  # a nonlinear minimum that fixes only the predictions, whose digits `data_digits` then are
     model_dtype: str = "float64"  # what a nonlinear model computes in
+    weighted: bool = False
+    cov: str = ""  # the standard errors that were asked for; without any, `stderr` has the classical ones
+    stderr: list[float | None] | None = None
+    se_data_digits: float | None = None  # what rounding leaves of them
+    r_squared: float | None = None
+    certified_stderr: list[float] | None = None
+    certified_se_ceiling: float | None = None
     failure: str = ""  # why there is no reference; then only the name is known
 
     @classmethod
@@ -118,3 +125,12 @@ class Trial:
     promised_digits: float | None = None  # by the method's theory; None where there is no such bound
     remedy: str = ""  # a setting of the library's own that was tried, and mended it
     remedy_digits: float | None = None
+    wrong: bool = False  # whether or not it warned
+    stderr: list[float | None] | None = None
+    se_digits: float | None = None
+    certified_se_digits: float | None = None
+
+
+def finite_or_none(values: Any) -> list[float | None] | None:
+    """As strict JSON can hold them."""
+    return None if values is None else [float(value) if math.isfinite(value) else None for value in values]

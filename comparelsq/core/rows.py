@@ -1,6 +1,9 @@
-"""Summarise [X y] block by block, in memory or on Dask, with one piece of code."""
+"""Go through the rows of [X y] block by block, in memory or on Dask, with one piece of code.
 
-from collections.abc import Callable, Sequence
+`arrays` have the same rows; any but the first may be None. Blocks are views in the data's own dtype.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
@@ -10,6 +13,7 @@ from .arrays import Array, InputError, is_dask
 
 T = TypeVar("T")
 CACHE_ENTRIES = 2**17
+Arrays = tuple[Any, ...]
 
 
 def cache_rows(cols: int) -> int:
@@ -17,19 +21,33 @@ def cache_rows(cols: int) -> int:
     return max(1024, CACHE_ENTRIES // cols)
 
 
-def reduce_rows(
-    X: Array, y: Array, summarise: Callable[[Array, Array], T], merge: Callable[[T, T], T], height: int
-) -> T:
-    """Merge the summaries of blocks of at most `height` rows.
+def reduce_rows(arrays: Arrays, summarise: Callable[..., T], merge: Callable[[T, T], T], height: int) -> T:
+    """Merge the summaries of blocks of at most `height` rows; pairwise, so that rounding errors do not pile up."""
+    if any(map(is_dask, arrays)):
+        import dask
 
-    Blocks are views in the data's own dtype. Merging pairwise keeps rounding errors from growing with rows.
-    """
-    if type(X) is type(y) is np.ndarray and len(X) <= height:
-        return summarise(X, y)
-    if is_dask(X) or is_dask(y):
-        return _reduce_dask(X, y, partial(reduce_rows, summarise=summarise, merge=merge, height=height), merge)
-    starts = range(0, len(X), height)
-    return _pairwise(starts, lambda i: summarise(X[i : i + height], y[i : i + height]), merge)
+        of_chunk = dask.delayed(partial(reduce_rows, summarise=summarise, merge=merge, height=height))
+        return _pairwise(_chunks(arrays), of_chunk, dask.delayed(merge)).compute()
+    if len(arrays[0]) <= height:
+        return summarise(*arrays)
+    starts = range(0, len(arrays[0]), height)
+    return _pairwise(starts, lambda first: summarise(*take(arrays, slice(first, first + height))), merge)
+
+
+def blocks(arrays: Arrays, height: int) -> Iterator[Arrays]:
+    """One after another, in this process."""
+    if any(map(is_dask, arrays)):
+        import dask
+
+        for chunk in _chunks(arrays):
+            yield from blocks(dask.compute(*chunk), height)
+    else:
+        for first in range(0, len(arrays[0]), height):
+            yield take(arrays, slice(first, first + height))
+
+
+def take(arrays: Arrays, rows: Any) -> Arrays:
+    return tuple([None if array is None else array[rows] for array in arrays])
 
 
 def _pairwise(items: Sequence[Any], leaf: Callable[[Any], T], merge: Callable[[T, T], T]) -> T:
@@ -39,31 +57,43 @@ def _pairwise(items: Sequence[Any], leaf: Callable[[Any], T], merge: Callable[[T
     return merge(_pairwise(items[:half], leaf, merge), _pairwise(items[half:], leaf, merge))
 
 
-def _reduce_dask(X: Any, y: Any, summarise: Callable[[Array, Array], T], merge: Callable[[T, T], T]) -> T:
-    import dask
+def _chunks(arrays: Arrays) -> list[Arrays]:
+    """Dask's delayed chunks of whole rows."""
     import dask.array as da
 
-    heights = (X if is_dask(X) else y).chunks[0]
-    chunks = [da.asarray(a).rechunk((heights, *a.shape[1:])).to_delayed().ravel() for a in (X, y)]
-    pairs = [(A, b) for A, b, height in zip(*chunks, heights, strict=True) if height]
-    return _pairwise(pairs, lambda pair: dask.delayed(summarise)(*pair), dask.delayed(merge)).compute()
+    heights = next(filter(is_dask, arrays)).chunks[0]
+    delayed = tuple(
+        None if a is None else da.asarray(a).rechunk((heights, *a.shape[1:])).to_delayed().ravel() for a in arrays
+    )
+    return [take(delayed, k) for k, height in enumerate(heights) if height]
 
 
-def require_finite(X: Array, y: Array, terms: Sequence[str]) -> None:
-    """Name the first NaN or infinity."""
-    Found = tuple[int, tuple[int, str, float] | None]  # rows seen, and the first bad cell
+def first_row(arrays: Arrays, is_bad: Callable[..., Array]) -> int | None:
+    """The first row for which `is_bad`, given a block, is true."""
 
-    def search(A: Array, b: Array) -> Found:
+    def search(*block: Array) -> tuple[int, int | None]:
+        bad = is_bad(*block)
+        return len(block[0]), int(bad.argmax()) if bad.any() else None
+
+    def earlier(top: tuple[int, int | None], bottom: tuple[int, int | None]) -> tuple[int, int | None]:
+        (above, found), (below, later) = top, bottom
+        return above + below, found if found is not None or later is None else above + later
+
+    return reduce_rows(arrays, search, earlier, cache_rows(arrays[0].size // len(arrays[0])))[1]
+
+
+def require_finite(X: Array, y: Array, terms: Sequence[str], weights: Array | None = None) -> None:
+    """Name the first NaN or infinity, in a row that counts."""
+
+    def is_bad(A: Array, b: Array, w: Array | None) -> Array:
         if np.isfinite(A).all() and np.isfinite(b).all():
-            return len(A), None
-        block = np.column_stack([A, b])
-        row, col = np.argwhere(~np.isfinite(block))[0]
-        return len(A), (row, f"column {terms[col]!r} of X" if col < A.shape[1] else "y", block[row, col])
+            return np.zeros(1, bool)
+        bad = ~np.isfinite(np.column_stack([A, b])).all(1)
+        return bad if w is None else bad & (w > 0)
 
-    def first(top: Found, bottom: Found) -> Found:
-        return top[0] + bottom[0], top[1] or (bottom[1] and (top[0] + bottom[1][0], *bottom[1][1:]))
-
-    if cell := reduce_rows(X, y, search, first, cache_rows(X.shape[1]))[1]:
-        row, where, value = cell
-        what = "NaN" if np.isnan(value) else value
+    if (row := first_row((X, y, weights), is_bad)) is not None:
+        cells = np.append(np.asarray(X[row]), np.asarray(y[row]))
+        column = int(np.isfinite(cells).argmin())
+        where = f"column {terms[column]!r} of X" if column < X.shape[1] else "y"
+        what = "NaN" if np.isnan(cells[column]) else cells[column]
         raise InputError(f"{where} holds {what} in row {row} (counting from 0); every entry must be finite")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 
 def quoted(name: str) -> str:
@@ -10,6 +11,12 @@ def quoted(name: str) -> str:
     if not name or (name.strip(" ") and name != name.strip("` ")):
         name = f" {name} "  # a reader takes one space off each end
     return f"{fence}{name}{fence}"
+
+
+def inert(text: Any) -> str:
+    """On one line, with control and direction-changing characters spelled out."""
+    flat = re.sub(r"[\t\r\n]+", " ", str(text))
+    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], flat)
 
 
 def listing(names: Sequence[str], most: int = 12) -> str:

@@ -115,6 +115,6 @@ def _judged(trial: Trial, method: Method, reference: Reference, posed: Posed) ->
     # On dependent columns a lower cut-off keeps rounding noise, and could work only by luck.
     if let_down and method.remedy and not method.options and facts.judged_rank == min(facts.rows, facts.cols):
         mended = posed.attempt(replace(method, run=method.remedy.run), timed=False)
-        if mended.status is Status.OK and not (scored := reference.score(np.array(mended.coef))).short:
-            trial.remedy, trial.remedy_digits = method.remedy.setting, getattr(scored, facts.judged_by)
+        if mended.status is Status.OK and not (mended := score(mended, reference, method)).wrong and not mended.cause:
+            trial.remedy, trial.remedy_digits = method.remedy.setting, getattr(mended, facts.judged_by)
     return trial

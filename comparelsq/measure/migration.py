@@ -10,6 +10,7 @@ from ..scoring import promised_digits
 
 def complete(trial: Trial, facts: Facts) -> None:
     trial.base_name = trial.method.partition(":")[0] if trial.options else trial.method
+    trial.wrong = trial.silently_wrong
     said = trial.message if trial.status is Status.FAILED else trial.why
     longest_first = sorted(Cause, key=lambda cause: -len(cause.words))
     trial.cause = next(cause for cause in longest_first if said.startswith(cause.words))

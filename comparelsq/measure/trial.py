@@ -33,6 +33,7 @@ from ..core import (
 )
 from ..core.arrays import as_real
 from ..core.differences import Differenced
+from ..core.records import finite_or_none
 from ..methods import load
 from .timer import OutOfTime, alarm, is_slow, repeat, summarise
 
@@ -133,6 +134,9 @@ class _Counted:
     model: Model
     calls: Counter[str]
 
+    def weighted(self, weights: Array) -> "_Counted":
+        return _Counted(self.model.weighted(weights), self.calls)
+
     def __getattr__(self, name: str) -> Callable[..., Any]:
         def counted(*arguments: Any, **named: Any) -> Any:
             self.calls[name] += 1
@@ -163,7 +167,7 @@ def _answer(trial: Trial, problem: AnyProblem, method: Method) -> float:
         trial.peak_bytes = max(peak - before, 0)
     if isinstance(problem, NonlinearProblem):
         trial.evaluations, trial.jacobians = calls["residual"], calls["jacobian"]
-    solution = method.fetch(answer)
+    solution = method.solution(problem, answer)
     trial.status, trial.message, trial.cause = solution.status, solution.message, solution.cause
     trial.steps, trial.method_rank = (None if n is None else int(n) for n in (solution.steps, solution.rank))
     if solution.coef is None and solution.status is not Status.OK:
@@ -172,6 +176,11 @@ def _answer(trial: Trial, problem: AnyProblem, method: Method) -> float:
         trial.coef = coefficients(solution, len(problem.terms)).tolist()
     except InputError as error:
         trial.status, trial.message = Status.FAILED, solution.message or str(error)
+        return seconds
+    try:
+        trial.stderr = finite_or_none(solution.stderr)
+    except (ValueError, ArithmeticError) as error:  # nobody asked for them, so the coefficients stand
+        trial.message = f"no standard errors: {type(error).__name__}: {error}"
     return seconds
 
 

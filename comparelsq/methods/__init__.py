@@ -1,6 +1,6 @@
 """One short function for each method, a file for each family, and the table of them all."""
 
-from .selection import Choice, choose, defaults, load, method
+from .selection import Choice, choose, defaults, listed, load, method, methods_for
 from .table import METHODS
 
-__all__ = ["METHODS", "Choice", "choose", "defaults", "load", "method"]
+__all__ = ["METHODS", "Choice", "choose", "defaults", "listed", "load", "method", "methods_for"]

@@ -1,13 +1,9 @@
 """Methods that factorise X itself. Libraries are called with their defaults."""
 
-from functools import partial
-from typing import Any
-
 import numpy as np
 import scipy
 
 from ..core import Array, NotApplicable, Problem, Remedy, Solution
-from ..core.arrays import constant_column
 
 
 def qr(problem: Problem) -> Array:
@@ -30,6 +26,19 @@ def qr_call(problem: Problem) -> str:
     y = "y" if rows >= cols else f"numpy.pad(y, (0, {cols - rows}))"
     workspace = f", lwork={64 * cols}" if cols > 100 else ""  # the default is too small for the blocked algorithm
     return f"scipy.linalg.lapack.{'s' if problem.X.dtype == np.float32 else 'd'}gels(X, {y}{workspace})[1][:{cols}]"
+
+
+def sorted_qr(problem: Problem) -> Array:
+    """Householder QR with the heaviest rows first and pivoted columns.
+
+    2mn² flops, half of them slow. It errs in each row only in proportion to that row, so uneven weights do no harm.
+    """
+    X, y = problem.X, problem.y
+    if X.shape[0] < X.shape[1]:
+        raise NotApplicable("needs at least as many rows as columns")
+    heaviest_first = np.argsort(-np.abs(X).max(1))
+    projected, R, order = scipy.linalg.qr_multiply(X[heaviest_first], y[heaviest_first], pivoting=True)
+    return scipy.linalg.solve_triangular(R, projected)[np.argsort(order)]
 
 
 def lu(problem: Problem) -> Array:
@@ -77,55 +86,6 @@ def gelsy(problem: Problem) -> Solution:
     return Solution(b, rank=rank)
 
 
-def statsmodels(problem: Problem) -> Array:
-    """statsmodels' OLS: the pseudoinverse, and what inference needs.
-
-    About 10mn² flops. Drops singular values under 1e-15 of the largest.
-    """
-    from statsmodels.regression.linear_model import OLS
-
-    return OLS(problem.y, problem.X).fit().params
-
-
-def statsmodels_qr(problem: Problem) -> Array:
-    """statsmodels' OLS by QR, with Q formed. It computes the pseudoinverse as well, for its robust errors.
-
-    About 12mn² flops. Backward stable, but dependent columns defeat it, and past κ = 1e8 inverting RᵀR can raise.
-    """
-    from statsmodels.regression.linear_model import OLS
-
-    return OLS(problem.y, problem.X).fit(method="qr").params
-
-
-def sklearn(problem: Problem) -> Solution:
-    """scikit-learn's LinearRegression: centre the columns if there is an intercept, then `gelsd`.
-
-    2mn² + O(n³) flops. Recent versions silently drop singular values under 1e-6 of the largest.
-    """
-    return _linear_regression(problem)
-
-
-def _linear_regression(problem: Problem, **settings: Any) -> Solution:
-    from sklearn.linear_model import LinearRegression
-
-    X, y = problem.X, problem.y
-    if (constant := _intercept(X)) is None:
-        model = LinearRegression(fit_intercept=False, **settings).fit(X, y)
-        return Solution(model.coef_, rank=model.rank_)
-    model = LinearRegression(**settings).fit(np.delete(X, constant, 1), y)
-    return Solution(np.insert(model.coef_, constant, model.intercept_ / X[0, constant]), rank=model.rank_ + 1)
-
-
-def sklearn_call(problem: Problem) -> str:
-    if (constant := _intercept(problem.X)) is None:
-        return "sklearn.linear_model.LinearRegression(fit_intercept=False).fit(X, y).coef_"
-    return f"sklearn.linear_model.LinearRegression().fit(numpy.delete(X, {constant}, axis=1), y)"
-
-
-def _intercept(X: Array) -> int | None:
-    return constant_column(X) if X.shape[1] > 1 else None
-
-
 # LAPACK's gelsd reads a cut-off of 0 as ε, so "keep every singular value" is spelled 1e-100.
 LSTSQ_REMEDY = Remedy("numpy.linalg.lstsq(X, y, rcond=1e-100)", lambda p: np.linalg.lstsq(p.X, p.y, 1e-100)[0])
 PINV_REMEDY = Remedy("numpy.linalg.pinv(X, rcond=0)", lambda p: np.linalg.pinv(p.X, rcond=0) @ p.y)
@@ -133,5 +93,3 @@ SCIPY_REMEDY = Remedy(
     "scipy.linalg.lstsq(X, y, cond=0, lapack_driver='gelsy')",
     lambda p: scipy.linalg.lstsq(p.X, p.y, cond=0, lapack_driver="gelsy")[0],
 )
-STATSMODELS_REMEDY = Remedy("OLS(y, X).fit(method='qr')", statsmodels_qr)
-SKLEARN_REMEDY = Remedy("LinearRegression(tol=1e-15)", partial(_linear_regression, tol=1e-15))

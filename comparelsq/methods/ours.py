@@ -1,6 +1,9 @@
-"""Our own solvers, judged like the rest: they get X and y, never the reference."""
+"""Our own solvers, judged like the rest: they get the problem, never the reference."""
 
-from ..core import Problem, Solution
+from collections.abc import Callable
+from typing import Any
+
+from ..core import Cov, Problem, Solution
 from ..core.options import Digits
 
 
@@ -11,8 +14,7 @@ def fit(problem: Problem, *, digits: Digits | None = None) -> Solution:
     """
     from .. import solver
 
-    result = solver.fit(problem.X, problem.y, digits)
-    return Solution(result.coef, rank=result.rank)
+    return _solution(solver.fit, problem, digits=digits)
 
 
 def exact(problem: Problem) -> Solution:
@@ -22,5 +24,21 @@ def exact(problem: Problem) -> Solution:
     """
     from .. import reference
 
-    result = reference.exact(problem.X, problem.y)
-    return Solution(result.coef, rank=result.rank)
+    return _solution(reference.exact, problem)
+
+
+def _solution(solver: Callable[..., Any], problem: Problem, **options: Any) -> Solution:
+    result = solver(problem, **options)
+    if problem.cov:
+        return Solution(result.coef, rank=result.rank, errors=lambda: result.stderr)
+    classical = problem.unchecked(cov=Cov.CLASSICAL)
+    return Solution(result.coef, rank=result.rank, errors=lambda: solver(classical, **options).stderr)
+
+
+def call_of(name: str, problem: Problem) -> str:
+    arguments = ["X", "y"]
+    if problem.weights is not None:
+        arguments.append("weights=w")
+    if problem.cov:
+        arguments.append("groups=groups" if problem.cov is Cov.CLUSTER else f"cov={str(problem.cov)!r}")
+    return f"comparelsq.{name}({', '.join(arguments)}).coef"

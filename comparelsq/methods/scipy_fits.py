@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..core import Array, NonlinearProblem, Solution, Status
+from ..core import Array, Cov, NonlinearProblem, Solution, Status
 from ..core.differences import Differenced, Function
 from ..core.options import Positive
 from .loop import Derivatives
@@ -29,8 +29,12 @@ def curve_fit(problem: NonlinearProblem, *, derivatives: Derivatives = "finite")
         calls += 1
         return residual(np.array(b))
 
+    sigma = None if problem.weights is None else problem.weights**-0.5
     try:
-        return Solution(scipy.optimize.curve_fit(model, zeros, zeros, start, jac=jacobian)[0])
+        coef, covariance = scipy.optimize.curve_fit(
+            model, zeros, zeros, start, sigma, absolute_sigma=problem.cov is Cov.KNOWN, jac=jacobian
+        )
+        return Solution(coef, errors=lambda: np.sqrt(covariance.diagonal()))
     except RuntimeError:  # it has no status: it raises this for every way of giving up
         if calls < CALLS_ALLOWED[derivatives] * (len(start) + 1):
             raise

@@ -5,12 +5,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
 
-from ..core import Family, Feature, InputError, Method
+from ..core import AnyProblem, Family, Feature, InputError, Method
 from ..core.options import parameters, parse_spec, read_options, require_known
 from .table import METHODS
 from .users import Function, UserSolver, user_method
 
 Choice = str | Method | Function
+ALL = "all"
+KINDS = frozenset({Feature.LINEAR, Feature.NONLINEAR})
 
 
 def method(choice: Choice) -> Method:
@@ -33,12 +35,16 @@ def split_methods(text: str) -> list[str]:
     return [item for item in re.split(r",(?![^,:]*=)", text) if item.strip()]
 
 
+def listed(choices: Choice | Iterable[Choice]) -> list[Choice]:
+    if isinstance(choices, str):
+        return [item.strip() for item in split_methods(choices)]
+    return list(choices) if isinstance(choices, Iterable) else [choices]
+
+
 def choose(choices: Choice | Iterable[Choice]) -> list[Method]:
     """Each method once, under a name of its own."""
-    if isinstance(choices, str):
-        choices = split_methods(choices)
     chosen: dict[str, Method] = {}
-    for given in map(method, choices if isinstance(choices, Iterable) else [choices]):
+    for given in (method(one) for choice in listed(choices) for one in (METHODS if choice == ALL else [choice])):
         one, copy = given, 1
         while one.family is Family.USER and (one.name in METHODS or chosen.get(one.name, one) != one):
             copy += 1
@@ -51,6 +57,14 @@ def choose(choices: Choice | Iterable[Choice]) -> list[Method]:
 
 def defaults(features: frozenset[Feature]) -> list[Method]:
     return [one for one in METHODS.values() if one.handles(features)]
+
+
+def methods_for(problem: AnyProblem, choices: list[Choice] | None) -> list[Method]:
+    """By default, every method of its kind for a generated problem, and the everyday ones for the user's own."""
+    if choices is not None and ALL not in choices:
+        return choose(choices)
+    of_its_kind = [one for one in choose(choices or ALL) if one.handles(problem.features & KINDS)]
+    return of_its_kind if choices or problem.generator else [one for one in of_its_kind if one.everyday]
 
 
 def load(chosen: Method) -> str:

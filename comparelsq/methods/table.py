@@ -1,15 +1,20 @@
 """The one method table. The asv suite, the property tests, the command line and the report all read it."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from ..core import Assumes, Family, Feature, Method, Theory
-from . import descent, krylov, levenberg_marquardt, newton, normal, orthogonal, ours, scipy_fits
+from ..core import Assumes, Cov, Family, Feature, Method, Theory
+from . import descent, krylov, levenberg_marquardt, newton, normal, orthogonal, ours, packages, scipy_fits
 from .loop import TOLERANCE, compile_hessian, compile_jacobian
 
 LAPACK, SPARSE, OPTIMIZE = ("scipy.linalg",), ("scipy.sparse.linalg",), ("scipy.optimize",)
 OLS, SOLVER = ("statsmodels.regression.linear_model",), ("comparelsq.solver",)
-NONLINEAR, EITHER = frozenset({Feature.NONLINEAR}), frozenset({Feature.LINEAR, Feature.NONLINEAR})
+PLAIN = frozenset({Feature.LINEAR})
+LINEAR, NONLINEAR = PLAIN | {Feature.WEIGHTS}, frozenset({Feature.NONLINEAR, Feature.WEIGHTS})
+EITHER = LINEAR | NONLINEAR
+CURVES: dict[str, Any] = {"supports": NONLINEAR, "prepare": compile_jacobian}
+EVERY_COV, UNROBUST = frozenset(Cov), frozenset({Cov.CLASSICAL, Cov.KNOWN})
 DOUBLE, MIXED = "float64", "float32 and float64"
 # A cut-off of ε, or of 1e-15, lies within the rounding noise of a dependence: such methods assume full rank too.
 ANY_RANK, FULL_RANK = Assumes.NOTHING, Assumes.FULL_RANK
@@ -17,33 +22,54 @@ F, T = Family, Theory
 
 
 def _row(run: Callable[..., Any], *fields: Any, **named: Any) -> Method:
-    return Method(run.__name__, run, *fields, **named)
+    """A method that meets weights as scaled rows."""
+    return _weighing_row(run, *fields, scales_rows=True, **named)
+
+
+def _weighing_row(run: Callable[..., Any], *fields: Any, supports: frozenset[Feature] = LINEAR, **named: Any) -> Method:
+    """One that has its own way with weights, if it supports them."""
+    return Method(run.__name__, run, *fields, supports=supports, **named)  # type: ignore[misc]
 
 
 # fmt: off
 METHODS = {method.name: method for method in (
-    _row(normal.solve, F.NORMAL, T.NORMAL, "numpy.linalg.solve(X.T @ X, X.T @ y)", single=MIXED),
-    _row(normal.inv, F.NORMAL, T.INVERSE, "numpy.linalg.inv(X.T @ X) @ (X.T @ y)", single=MIXED),
+    _row(normal.solve, F.NORMAL, T.NORMAL, "numpy.linalg.solve(X.T @ X, X.T @ y)", single=MIXED,
+         everyday="numpy.linalg.solve on XᵀX"),
+    _row(normal.inv, F.NORMAL, T.INVERSE, "numpy.linalg.inv(X.T @ X) @ (X.T @ y)", single=MIXED,
+         everyday="numpy.linalg.inv of XᵀX"),
     _row(normal.cholesky, F.NORMAL, T.NORMAL,
          "scipy.linalg.cho_solve(scipy.linalg.cho_factor(X.T @ X), X.T @ y)", LAPACK),
     _row(normal.moments, F.NORMAL, T.INVERSE, single=MIXED),
-    _row(normal.closed_form, F.NORMAL, T.INVERSE),
+    _row(normal.closed_form, F.NORMAL, T.INVERSE, supports=PLAIN),
     _row(orthogonal.qr, F.ORTHOGONAL, T.STABLE, orthogonal.qr_call, LAPACK, assumes=FULL_RANK),
+    _row(orthogonal.sorted_qr, F.ORTHOGONAL, T.STABLE, "", LAPACK),
     _row(orthogonal.lu, F.ORTHOGONAL, T.STABLE, "numpy.linalg.solve(X, y)", single=DOUBLE),
-    _row(orthogonal.statsmodels_qr, F.ORTHOGONAL, T.STABLE,
-         "statsmodels.api.OLS(y, X).fit(method='qr').params", OLS, single=MIXED),
+    _weighing_row(packages.statsmodels_qr, F.ORTHOGONAL, T.STABLE, partial(packages.statsmodels_call, method="qr"), OLS,
+         covariances=EVERY_COV, single=MIXED, remedy=packages.STATSMODELS_QR_REMEDY,
+         everyday="statsmodels, by QR"),
+    _row(packages.linregress, F.ORTHOGONAL, T.PSEUDOINVERSE, "scipy.stats.linregress(x, y)", ("scipy.stats",),
+         supports=PLAIN, prepare=packages.as_line, covariances=UNROBUST - {Cov.KNOWN}, single=MIXED,
+         everyday="scipy.stats.linregress"),
     _row(orthogonal.lstsq, F.SVD, T.STABLE, "numpy.linalg.lstsq(X, y)[0]",
-         assumes=ANY_RANK, single=DOUBLE, remedy=orthogonal.LSTSQ_REMEDY),
+         assumes=ANY_RANK, single=DOUBLE, remedy=orthogonal.LSTSQ_REMEDY,
+         everyday="numpy.linalg.lstsq"),
     _row(orthogonal.pinv, F.SVD, T.PSEUDOINVERSE, "numpy.linalg.pinv(X) @ y",
-         assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=orthogonal.PINV_REMEDY),
+         assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=orthogonal.PINV_REMEDY,
+         everyday="numpy.linalg.pinv"),
     _row(orthogonal.gelsd, F.SVD, T.STABLE, "scipy.linalg.lstsq(X, y)[0]", LAPACK,
-         assumes=FULL_RANK, remedy=orthogonal.SCIPY_REMEDY),
+         assumes=FULL_RANK, remedy=orthogonal.SCIPY_REMEDY,
+         everyday="scipy.linalg.lstsq"),
     _row(orthogonal.gelsy, F.SVD, T.STABLE, "scipy.linalg.lstsq(X, y, lapack_driver='gelsy')[0]", LAPACK,
          assumes=FULL_RANK, remedy=orthogonal.SCIPY_REMEDY),
-    _row(orthogonal.statsmodels, F.SVD, T.PSEUDOINVERSE, "statsmodels.api.OLS(y, X).fit().params", OLS,
-         assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=orthogonal.STATSMODELS_REMEDY),
-    _row(orthogonal.sklearn, F.SVD, T.STABLE, orthogonal.sklearn_call, ("sklearn.linear_model",),
-         assumes=ANY_RANK, remedy=orthogonal.SKLEARN_REMEDY),
+    _weighing_row(packages.polyfit, F.SVD, T.STABLE, packages.polyfit_call,
+         prepare=packages.as_polynomial, covariances=UNROBUST, single=DOUBLE,
+         everyday="numpy.polyfit"),
+    _weighing_row(packages.statsmodels, F.SVD, T.PSEUDOINVERSE, packages.statsmodels_call, OLS, covariances=EVERY_COV,
+         assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=packages.STATSMODELS_REMEDY,
+         everyday="statsmodels"),
+    _weighing_row(packages.sklearn, F.SVD, T.STABLE, packages.sklearn_call, ("sklearn.linear_model",),
+         assumes=ANY_RANK, remedy=packages.SKLEARN_REMEDY,
+         everyday="LinearRegression"),
     _row(descent.gd, F.DESCENT, T.ITERATIVE,
          supports=EITHER, prepare=compile_jacobian, assumes=ANY_RANK, tolerance=TOLERANCE),
     _row(descent.nesterov, F.DESCENT, T.ITERATIVE, assumes=ANY_RANK, tolerance=TOLERANCE),
@@ -64,16 +90,27 @@ METHODS = {method.name: method for method in (
          supports=EITHER, prepare=compile_hessian, single=MIXED, tolerance=TOLERANCE),
     _row(newton.gauss_newton, F.NEWTON, T.ITERATIVE,
          supports=EITHER, prepare=compile_jacobian, single=MIXED, tolerance=TOLERANCE),
-    _row(levenberg_marquardt.lm, F.TRUST_REGION, T.ITERATIVE, supports=NONLINEAR, prepare=compile_jacobian),
-    _row(scipy_fits.curve_fit, F.TRUST_REGION, T.ITERATIVE,
-         "scipy.optimize.curve_fit(model, x, y, start)[0]", OPTIMIZE, NONLINEAR, compile_jacobian),
+    _row(levenberg_marquardt.lm, F.TRUST_REGION, T.ITERATIVE, **CURVES,
+         everyday="comparelsq's own"),
+    _weighing_row(scipy_fits.curve_fit, F.TRUST_REGION, T.ITERATIVE,
+         "scipy.optimize.curve_fit(model, x, y, start)[0]", OPTIMIZE,
+         **CURVES, covariances=UNROBUST,
+         everyday="scipy's curve_fit"),
     _row(scipy_fits.scipy_trf, F.TRUST_REGION, T.ITERATIVE,
-         "scipy.optimize.least_squares(residual, start).x", OPTIMIZE, NONLINEAR, compile_jacobian),
+         "scipy.optimize.least_squares(residual, start).x", OPTIMIZE,
+         **CURVES,
+         everyday="scipy's least_squares"),
     _row(scipy_fits.scipy_dogbox, F.TRUST_REGION, T.ITERATIVE,
-         "scipy.optimize.least_squares(residual, start, method='dogbox').x", OPTIMIZE, NONLINEAR, compile_jacobian),
+         "scipy.optimize.least_squares(residual, start, method='dogbox').x", OPTIMIZE,
+         **CURVES),
     _row(scipy_fits.scipy_lm, F.TRUST_REGION, T.ITERATIVE,
-         "scipy.optimize.least_squares(residual, start, method='lm').x", OPTIMIZE, NONLINEAR, compile_jacobian),
-    _row(ours.fit, F.OURS, T.STABLE, "comparelsq.fit(X, y).coef", SOLVER, assumes=ANY_RANK, single=DOUBLE),
-    _row(ours.exact, F.OURS, T.EXACT, "comparelsq.exact(X, y).coef", SOLVER, assumes=ANY_RANK, single=DOUBLE),
+         "scipy.optimize.least_squares(residual, start, method='lm').x", OPTIMIZE,
+         **CURVES,
+         everyday="least_squares, by MINPACK"),
+    _weighing_row(ours.fit, F.OURS, T.STABLE, partial(ours.call_of, "fit"), SOLVER,
+         covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE,
+         everyday="comparelsq.fit"),
+    _weighing_row(ours.exact, F.OURS, T.EXACT, partial(ours.call_of, "exact"), SOLVER,
+         covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE),
 )}
 # fmt: on

@@ -127,6 +127,14 @@ def timestamps(rng: Generator, *, rows: Count = 100, step: Positive = 60, noise:
     return np.column_stack([np.ones(rows), 1.7e9 + elapsed]), y, np.array([20 - 1.7e6, 1e-3])
 
 
+def years(rng: Generator, *, rows: Count = 50, degree: Count = 3, noise: NonNegative = 0.5) -> System:
+    """A polynomial trend in calendar years, up to 2020. Defeats `lstsq`, `statsmodels` and `sklearn`."""
+    year = np.arange(2021.0 - rows, 2021)
+    trend = np.polynomial.Polynomial(rng.standard_normal(degree + 1), domain=[year[0] - 1, 2020])
+    y = trend(year) + noise * rng.standard_normal(rows)
+    return np.vander(year, degree + 1, increasing=True), y, trend.convert().coef
+
+
 def dummy_trap(rng: Generator, *, rows: Count = 200, levels: Several = 4, noise: NonNegative = 0.1) -> System:
     """An intercept beside a dummy for every level. Defeats `inv` and `qr`, which assume full rank."""
     dummies = rng.permutation(rows)[:, None] % levels == np.arange(levels)
@@ -156,5 +164,5 @@ def wide(rng: Generator, *, rows: Count = 20, cols: Count = 60) -> System:
 
 GENERATORS = (
     gaussian, randsvd, polynomial, collinear, scaled, lauchli, kahan, hilbert, large_residual, coherent,
-    timestamps, dummy_trap, deficient, square, wide,
+    timestamps, years, dummy_trap, deficient, square, wide,
 )  # fmt: skip

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations_with_replacement
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from flint import arb
@@ -12,6 +13,7 @@ from ..core import Array, InputError, NonlinearProblem
 from ..core.arrays import as_real, as_vector, require_same_index
 from ..core.differences import SINGLE, Differenced, curvature_from
 from ..core.options import Finite, read_value
+from ..core.posing import Keywords, look_up
 from ..core.text import listing
 from .expression import MAX_PARAMETERS, parse
 from .precision import measure_precision
@@ -40,7 +42,10 @@ class Formula:
             columns[j] = value
         return columns.T
 
-    def rows(self, rows: slice) -> "Formula":
+    def weighted(self, weights: Array) -> "Weighted":
+        return Weighted(self, weights)
+
+    def rows(self, rows: slice | Array) -> "Formula":
         return replace(self, data={name: column[rows] for name, column in self.data.items()}, y=self.y[rows])
 
     def _derivatives(self, order: int) -> tuple[tuple[str, ...], ...]:
@@ -75,6 +80,44 @@ class Formula:
         return columns[:, 0], columns[:, 1:]
 
 
+@dataclass(frozen=True, eq=False)
+class Weighted:
+    """A formula with each residual times the root of its weight. In balls, that root is not rounded."""
+
+    formula: Formula
+    weights: Array
+
+    @property
+    def text(self) -> str:
+        return self.formula.text
+
+    @cached_property
+    def roots(self) -> Array:
+        return np.sqrt(self.weights)
+
+    def weighted(self, weights: Array) -> "Weighted":
+        return Weighted(self.formula, self.weights * weights)
+
+    def rows(self, rows: slice | Array) -> "Weighted":
+        return Weighted(self.formula.rows(rows), self.weights[rows])
+
+    def compile(self, order: int) -> None:
+        self.formula.compile(order)
+
+    def residual(self, b: Array) -> Array:
+        return self.roots * self.formula.residual(b)
+
+    def jacobian(self, b: Array) -> Array:
+        return self.roots[:, None] * self.formula.jacobian(b)
+
+    def curvature(self, b: Array, weights: Array) -> Array:
+        return self.formula.curvature(b, self.roots * weights)
+
+    def precise(self, b: Array) -> tuple[Array, Array]:
+        (r, J), roots = self.formula.precise(b), np.sqrt(as_balls(self.weights))
+        return roots * r, roots[:, None] * J
+
+
 def sides(text: str) -> tuple[str, str]:
     left, equals, right = text.partition("=")
     if not equals:
@@ -89,13 +132,23 @@ def data_names(text: str, parameters: Container[str], columns: Container[str]) -
 
 
 def nonlinear(
-    model: str | Callable[[Array], Any], data: Any = None, *, start: Any, name: str = "model"
+    model: str | Callable[[Array], Any],
+    data: Any = None,
+    *,
+    start: Any,
+    name: str = "model",
+    **keywords: Unpack[Keywords],
 ) -> NonlinearProblem:
     """A nonlinear problem.
 
     `model` is text such as "y = a*exp(-b*t)", with `data` a DataFrame or dict of columns and `start` a dict
     of parameters; or a function from a vector of parameters to the residuals, with `start` a list or dict.
+    `weights`, `sigma`, `cov` and `groups` are as for `exact`, and may name columns of `data`.
     """
+    weighing = look_up(data, dict(keywords))[0]
+    columns = dict(data) if isinstance(data, Mapping) else {"data": data}
+    if weighing:
+        require_same_index(columns | weighing)
     if not isinstance(start, Mapping):
         if isinstance(model, str):
             raise InputError("start must name each parameter of the model, as in {'a': 1, 'b': 0.1}")
@@ -114,10 +167,11 @@ def nonlinear(
             raise InputError(f"the residual function fails at the start: {error!r}") from error
     if (bad := np.flatnonzero(~np.isfinite(residual))).size:
         raise InputError(f"the model is not finite at the start, first in row {bad[0]} (counting from 0)")
-    if len(residual) < len(first):
-        raise InputError(f"the model has {len(first)} parameters but only {len(residual)} rows")
     y = bound.y if isinstance(bound, Formula) else None
-    return NonlinearProblem(bound, first, len(residual), name, tuple(start), y)
+    problem = NonlinearProblem(bound, first, len(residual), name, tuple(start), y).weighed(**weighing)
+    if problem.observations < len(first):
+        raise InputError(f"the model has {len(first)} parameters but only {problem.observations} rows")
+    return problem
 
 
 def _with_precision(model: Differenced) -> Differenced:

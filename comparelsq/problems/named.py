@@ -11,9 +11,10 @@ from ..core import Feature, InputError, Problem
 from ..core.arrays import require_memory
 from ..core.options import Whole, format_spec, parameters, parse_spec, read_options, require_known
 from .curves import CURVES
+from .featured import FEATURED
 from .linear import GENERATORS as _FUNCTIONS
 
-GENERATORS = {function.__name__: function for function in _FUNCTIONS}
+GENERATORS: dict[str, Any] = {function.__name__: function for function in (*_FUNCTIONS, *FEATURED)}
 DATA_SETS = {
     "longley": "US employment against six collinear series, 1947–62 (Longley).",
     "stackloss": "Ammonia lost in a nitric acid plant (Brownlee).",
@@ -43,7 +44,9 @@ def options_of(name: str) -> dict[str, inspect.Parameter]:
 def features_of(spec: str) -> frozenset[Feature]:
     """Those of the problem that `generate` would make, which may be slow to make."""
     name, _ = parse_spec(spec)
-    return frozenset({Feature.NONLINEAR if name in CURVES else Feature.LINEAR})
+    if name in CURVES:
+        return frozenset({Feature.NONLINEAR})
+    return frozenset({Feature.LINEAR, FEATURED.get(GENERATORS.get(name), Feature.LINEAR)})
 
 
 def generate(name: str, /, **options: Any) -> Any:
@@ -66,14 +69,16 @@ def generate(name: str, /, **options: Any) -> Any:
 @np.errstate(all="ignore")
 def _linear(name: str, dtype: str, seed: int = 0, **settings: Any) -> Problem:
     terms: tuple[str, ...] = ()
-    planted = None
+    planted, posing = None, []
     if name in GENERATORS:
-        X, y, planted = GENERATORS[name](np.random.default_rng(seed), **settings)
+        X, y, planted, *posing = GENERATORS[name](np.random.default_rng(seed), **settings)
     else:
         data = import_module(f"statsmodels.datasets.{name}").load_pandas()
         X, y = np.column_stack([np.ones(len(data.exog)), data.exog]), np.asarray(data.endog)
         terms = ("Intercept", *data.exog.columns)
     try:
-        return Problem(X.astype(dtype, copy=False), y.astype(dtype, copy=False), terms=terms, planted=planted)
+        return Problem(
+            X.astype(dtype, copy=False), y.astype(dtype, copy=False), terms=terms, planted=planted, **dict(*posing)
+        )
     except InputError:
         raise InputError(f"these options of {name} give numbers too large for {dtype}") from None

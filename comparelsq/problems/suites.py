@@ -45,6 +45,10 @@ EQUAL_OPTIONS = {"tolerance": 1e-15, "derivatives": "exact"}
 EQUAL_TERMS = tuple(format_spec(name, EQUAL_OPTIONS) for name in ("scipy_trf", "scipy_lm"))
 DESCENTS = ("solve", "cholesky", *_sweep(["gd"], "tolerance", [1e-4, 1e-7, 1e-12]))
 
+FEATURED = (
+    Block("Years", ("years:degree=1", "years:degree=2", "years")),
+    Block("Weights", tuple(f"uneven_weights:spread={spread}" for spread in ("100", "1e14", "1e28"))),
+)
 SWEEPS = (
     Block("Steps", EASY, _sweep(["gd", "nesterov", "sgd", "lbfgs", "cg"], "max_steps", [1, 4, 16, 64, 256]), True),
     Block("Rates", EASY, _sweep(["gd:max_steps=1500"], "rate", [0.1, 0.5, 1, 1.9, 2.1, 3]), True),
@@ -69,6 +73,7 @@ SUITES = {
         Block("Map", _randsvd([(100, 5), (100_000, 50), (10_000, 200)], [1e4, 1e8, 1e12]), LEADERS),
         Block("Seeds", tuple(_randsvd([(2000, 50)], [1e6], seed=seed)[0] for seed in (1, 2, 3)), LEADERS),
         Block("Hard", HARD),
+        *FEATURED,
         Block("Real", tuple(DATA_SETS)),
         Block("Curves", CURVE_STARTS, also=EQUAL_TERMS),
         Block("Crossover", _randsvd([(3000, 20), (3000, 200), (3000, 700), (3000, 2000)], [1.5, 5]), DESCENTS, True),
@@ -87,6 +92,7 @@ SUITES = {
         ),
         Block("Seeds", tuple(_randsvd([(2000, 50)], [1e6], seed=seed)[0] for seed in range(1, 8))),
         Block("Hard", (*HARD, *(f"{name}:seed={seed}" for name in HARD[:-1] for seed in (1, 2)))),
+        *FEATURED,
         Block("Real", tuple(DATA_SETS)),
         Block("Curves", CURVE_STARTS, also=EQUAL_TERMS),
         Block("Searches", CURVE_STARTS, _sweep(["gd", "newton", "gauss_newton"], "line_search", [True])),

@@ -62,6 +62,7 @@ class DataTable:
     columns: list[Column]
     rows: Array  # their numbers, as a spreadsheet shows them
     notes: list[str]
+    fitted: Array | None = None  # which rows are in the problem, once it is posed
 
     def leave_out(self, rows: Any, why: str) -> None:
         kept = ~np.isin(self.rows, rows)
@@ -100,7 +101,8 @@ class DataTable:
                 raise InputError(f"every row lacks one of {names}")
             if dropped := int((incomplete & ~blank).sum()):
                 self.notes.append(f"Dropped {counted(dropped, 'row')} with missing cells in {names}.")
-        return ~incomplete
+        self.fitted = ~incomplete
+        return self.fitted
 
     def check_numbers(self, column: Column) -> None:
         """Refuse a word or an infinity among numbers, and point to a number that may stand for a gap."""

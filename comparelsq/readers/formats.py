@@ -47,6 +47,19 @@ def read_table(path: Path, reading: Reading) -> DataTable:
         raise InputError(f"cannot read it: {error}") from None
 
 
+def frame_table(frame: Any, reading: Reading) -> DataTable:
+    """A DataFrame, whose rows are numbered from 0."""
+    cells = []
+    for name, column in frame.items():
+        try:
+            cells.append(pa.array(column, from_pandas=True))
+        except pa.ArrowException as error:
+            raise InputError(f"cannot read column {quoted(str(name))}: {error}") from None
+    if not (cells and len(frame)):
+        raise InputError("it has no rows of data")
+    return _read_typed(Header(list(map(str, frame.columns)), -1, []), cells, reading)
+
+
 def _table(header: Header, cells: list[Any], decimal: str, reading: Reading, absent: Any = ()) -> DataTable:
     """`absent` has the numbers of the rows that are not among the cells."""
     rows = header.start + 1 + np.arange(len(cells[0]) + len(absent))

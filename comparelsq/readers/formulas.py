@@ -14,6 +14,7 @@ from ..core.text import quoted
 from .columns import Column, DataTable
 from .numerals import FIRST_ROWS, matches
 from .reading import Reading, each
+from .weighing import weighing_columns
 
 STRING = r""""[^"]*"|'[^']*'"""
 # In backticks, in Q("..."), or bare: then neither an attribute, a function nor a keyword.
@@ -52,8 +53,10 @@ def formula_problem(table: DataTable, reading: Reading) -> Problem:
 
 
 def _parse(table: DataTable, reading: Reading) -> Any:
+    weighing = [column.name for column in weighing_columns(table, reading).values()]  # no part of `y ~ .`
+
     def parse(text: str) -> Any:
-        available = {"__formulaic_variables_available__": [column.name for column in table.columns]}
+        available = {"__formulaic_variables_available__": [c.name for c in table.columns if c.name not in weighing]}
         return formulaic.Formula.from_spec(text if reading.intercept else f"{text} - 1", context=available)
 
     def protected(name: re.Match[str]) -> str:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -69,23 +70,30 @@ def _find(pattern: str, text: str) -> str:
 
 
 def _linear(name: str, header: str, data: dict[str, np.ndarray]) -> list[AnyProblem]:
-    certified = dict(re.findall(r"(?m)^[ \t]*B(\d\d?) +(\S+) +\S+[ \t]*$", header))
+    table = re.findall(r"(?m)^[ \t]*B(\d\d?) +(\S+) +(\S+)[ \t]*$", header)
+    powers = [int(row[0]) for row in table]
     y, *predictors = data.values()
     if len(predictors) == 1:  # Bk goes with xᵏ, which is rounded once
-        columns = [[float(Fraction(repr(x)) ** int(k)) for x in predictors[0].tolist()] for k in certified]
+        columns = [[float(Fraction(repr(x)) ** k) for x in predictors[0].tolist()] for k in powers]
     else:
-        columns = [[np.ones(len(y)), *predictors][int(k)].tolist() for k in certified]
-    terms = tuple(f"B{k}" for k in certified)
-    return [Problem(np.transpose(columns), y, name, terms, certified=np.array(list(certified.values()), float))]
+        columns = [[np.ones(len(y)), *predictors][k].tolist() for k in powers]
+    terms = tuple(f"B{k}" for k in powers)
+    return [Problem(np.transpose(columns), y, name, terms, **_certified(table))]
+
+
+def _certified(table: list[tuple[str, ...]]) -> dict[str, Any]:
+    """Each row of NIST's table ends in a parameter and its standard deviation."""
+    values, deviations = np.array([row[-2:] for row in table], float).T
+    return {"certified": values, "certified_stderr": deviations}
 
 
 def _nonlinear(name: str, header: str, data: dict[str, np.ndarray]) -> list[AnyProblem]:
     from ..problems.model import nonlinear
 
-    table = re.findall(r"(?m)^[ \t]*(b\d+) *= *(\S+) +(\S+) +(\S+) +\S+[ \t]*$", header)
+    table = re.findall(r"(?m)^[ \t]*(b\d+) *= *(\S+) +(\S+) +(\S+) +(\S+)[ \t]*$", header)
     block = re.split("(?i)starting values", header.partition("\nModel:")[2])[0]
     lines = block[block.index("\n", block.index("Parameter")) :].splitlines()
     text = " ".join(" ".join(line for line in lines if line.split()[:2] != ["pi", "="]).split())
-    text, certified = re.sub(r" ?\+ ?e$", "", text), np.array([row[3] for row in table], float)
+    text, certified = re.sub(r" ?\+ ?e$", "", text), _certified(table)
     starts = {f"{name} start {k}": {row[0]: row[k] for row in table} for k in (1, 2)}
-    return [replace(nonlinear(text, data, start=s, name=label), certified=certified) for label, s in starts.items()]
+    return [replace(nonlinear(text, data, start=s, name=label), **certified) for label, s in starts.items()]

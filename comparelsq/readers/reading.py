@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core import InputError
+from ..core.posing import Keywords
 
 Several = str | float | Iterable[str | float] | None  # one value, a list, or text with commas between values
 
@@ -31,10 +32,19 @@ class Reading:
     skip_rows: Several = None
     keep_rows: Several = None
     date_format: str | None = None
+    weights: Any = None
+    sigma: Any = None
+    cov: str | None = None
+    groups: Any = None
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that pose the problem, and apply to every kind of source."""
+        return {key: value for key in Keywords.__annotations__ if (value := getattr(self, key)) is not None}
 
     def refuse_all_but(self, kind: str, *allowed: str) -> None:
         for field in fields(self):
-            if field.name not in allowed and getattr(self, field.name) != field.default:
+            if field.name not in (*allowed, *Keywords.__annotations__) and getattr(self, field.name) != field.default:
                 raise InputError(f"the option `{field.name}` does not apply to {kind}")
 
 

@@ -3,24 +3,31 @@
 import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ..core import AnyProblem, InputError, NonlinearProblem, Problem
+from ..core.arrays import require_same_index
 from ..core.text import listing, quoted
 from .columns import Column, DataTable
-from .formats import read_table
+from .formats import frame_table, read_table
 from .reading import Reading
 from .tidying import tidy
+from .weighing import weighed, weighing_columns
 
 LAYOUT = ("sheet", "header", "delimiter", "decimal", "encoding", "index", "missing", "skip_rows", "keep_rows")
 IDENTIFIER = r"(?i:(^|[\W_])(id|no|nr|key|code|zip)$|^id[\W_])|[a-z]I[dD]$"  # only ever leads to a note
 FEW = 5  # fewer rows than this are numbered in order by chance
+YEARS = 1700, 2100
 BLOCK = 4096  # rows of X that are written at a time, since columns run across them
 
 
-def table_problem(path: Path, name: str, reading: Reading) -> AnyProblem:
+def table_problem(source: Any, name: str, reading: Reading) -> AnyProblem:
+    """From the path of a file, or from a DataFrame."""
+    if not (is_saved := isinstance(source, Path)):
+        require_same_index({"the table": source, **reading.keywords})
     if reading.model:
         reading.refuse_all_but("a model", "model", "start", *LAYOUT)
     elif reading.formula:
@@ -28,16 +35,16 @@ def table_problem(path: Path, name: str, reading: Reading) -> AnyProblem:
     else:
         reading.refuse_all_but("a table without a model or a formula", "target", "intercept", *LAYOUT)
     try:
-        problem, notes = _pose(read_table(path, reading), reading)
+        problem, notes = _pose((read_table if is_saved else frame_table)(source, reading), reading, is_saved)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
     pa.default_memory_pool().release_unused()
     return replace(problem, name=name, notes=notes)
 
 
-def _pose(table: DataTable, reading: Reading) -> tuple[AnyProblem, tuple[str, ...]]:
+def _pose(table: DataTable, reading: Reading, is_saved: bool) -> tuple[AnyProblem, tuple[str, ...]]:
     last = next((column for column in reversed(table.columns) if column.name), table.columns[-1])
-    tidy(table, reading)
+    tidy(table, reading, is_saved)
     if reading.model:
         problem: AnyProblem = _by_model(table, reading)
     elif reading.formula:
@@ -48,6 +55,7 @@ def _pose(table: DataTable, reading: Reading) -> tuple[AnyProblem, tuple[str, ..
         raise InputError(f"without --target the last column is fitted, but {quoted(last.name)} is empty")
     else:
         problem = _by_default(table, reading)
+    problem = weighed(problem, table, reading)
     return problem, tuple(table.notes)
 
 
@@ -60,12 +68,14 @@ def _require_numbers(table: DataTable, column: Column, role: str) -> Column:
 
 
 def _by_default(table: DataTable, reading: Reading) -> Problem:
-    target = table.find(reading.target) if reading.target else table.columns[-1]
+    weighing = {column.name for column in weighing_columns(table, reading).values()}
+    columns = [column for column in table.columns if column.name not in weighing] or table.columns
+    target = table.find(reading.target) if reading.target else columns[-1]
     table.notes.append(f"The target is {quoted(target.name)}.")
-    predictors = [_require_numbers(table, c, "") for c in table.columns if c is not target and c.numeric]
+    predictors = [_require_numbers(table, c, "") for c in columns if c is not target and c.numeric]
     _require_numbers(table, target, "the target" if reading.target else "without --target, the last column")
     terms = [column.name for column in predictors]
-    if others := [column.name for column in table.columns if column.name not in (*terms, target.name)]:
+    if others := [column.name for column in columns if column.name not in (*terms, target.name)]:
         table.notes.append(f"Left out as text or dates: {listing(others, len(others))}.")
     if not predictors:
         raise InputError(
@@ -95,7 +105,8 @@ def _is_like_an_identifier(column: Column) -> bool:
         return False
     values = column.numbers[~column.gaps]
     numbers_the_rows = np.ptp(values) + 1 == len(values) and len(np.unique(values)) == len(values)
-    return numbers_the_rows or bool(re.search(IDENTIFIER, column.name))
+    are_years = YEARS[0] <= values.min() and values.max() <= YEARS[1]
+    return (numbers_the_rows and not are_years) or bool(re.search(IDENTIFIER, column.name))
 
 
 def _by_model(table: DataTable, reading: Reading) -> NonlinearProblem:

@@ -1,9 +1,12 @@
 """From a file's name, or a generator's, to problems."""
 
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from ..core import AnyProblem, InputError
+from ..core.options import require_known
+from ..core.problem import reposed
 from ..problems.named import NAMES, generate
 from .matrices import MATRIX_SUFFIXES, read_matrices
 from .nist import read_nist
@@ -11,20 +14,26 @@ from .reading import Reading
 from .unpacking import unpacked
 
 
-def read(path: str | Path, **options: Any) -> AnyProblem:
-    """The problem in a table, a matrix file or a NIST file (from its first start). See `Reading`."""
-    return _read_file(Path(path), Reading(**options))[0]
+def read(source: Any, **options: Any) -> AnyProblem:
+    """The problem in a DataFrame, a table, a matrix file or a NIST file (from its first start). See `Reading`."""
+    for name in options:
+        require_known(name, [field.name for field in fields(Reading)], "option")
+    if hasattr(source, "iloc"):
+        from .regression import table_problem
+
+        return table_problem(source, "data", Reading(**options))
+    return _read_file(Path(source), Reading(**options))[0]
 
 
 def read_source(source: str, reading: Reading) -> list[AnyProblem]:
     """A SOURCE of the command line: a file, or a generator with its options."""
     name = source.partition(":")[0]
-    if name in NAMES and not Path(name).is_file():
-        reading.refuse_all_but("a generator")
-        return [generate(source)]
-    if source == "-" or Path(name).suffix or "/" in name or Path(source).exists():
+    is_generator = name in NAMES and not Path(name).is_file()
+    if not is_generator and (source == "-" or Path(name).suffix or "/" in name or Path(source).exists()):
         return _read_file(Path(source), reading)
-    return [generate(source)]
+    problem = generate(source)
+    reading.refuse_all_but("a generator")
+    return [reposed(problem, **reading.keywords)]
 
 
 def _read_file(given: Path, reading: Reading) -> list[AnyProblem]:
@@ -36,10 +45,10 @@ def _read_file(given: Path, reading: Reading) -> list[AnyProblem]:
             raise InputError(f"{name} is empty")
         if b"NIST/ITL" in opening:
             reading.refuse_all_but("a NIST file")
-            return read_nist(path)
+            return [reposed(problem, **reading.keywords) for problem in read_nist(path)]
         if path.suffix.lower() in MATRIX_SUFFIXES:
             reading.refuse_all_but("a matrix, which is used as it is", "rhs", "intercept")
-            return [read_matrices(path, name, reading.rhs)]
+            return [reposed(read_matrices(path, name, reading.rhs), **reading.keywords)]
         from .regression import table_problem  # pyarrow is slow to load
 
         return [table_problem(path, name, reading)]

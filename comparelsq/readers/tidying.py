@@ -16,11 +16,13 @@ INDEX_NAMES = r"(?i)#|index|level_0|row[ ._]?names?|\.\.\.1"  # what pandas, R a
 THINNED = 10  # a filtered table's index is taken to keep at least one row in so many
 
 
-def tidy(table: DataTable, reading: Reading) -> None:
+def tidy(table: DataTable, reading: Reading, is_saved: bool) -> None:
+    """Only a saved table has margins and summaries; a DataFrame's rows are all data."""
     keep = row_numbers(reading.keep_rows)
     table.leave_out(list(row_numbers(reading.skip_rows)), "named by --skip-rows")
-    _leave_out_margins(table, keep)
-    leave_out_summaries(table, keep)
+    if is_saved:
+        _leave_out_margins(table, keep)
+        leave_out_summaries(table, keep)
     kept: list[Column] = []
     index = reading.index
     for position, column in enumerate(table.columns, 1):

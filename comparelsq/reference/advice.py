@@ -5,7 +5,6 @@ from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
-from scipy import linalg
 
 from ..core import Facts, InputError, Problem, column_norms
 from ..core.arrays import constant_column
@@ -84,10 +83,10 @@ def _name_dependent(problem: Problem, before: Exact) -> Iterator[str]:
 
 
 def _drop_to_rank(problem: Problem, before: Exact, rank: int) -> str:
-    order = linalg.qr(before.factor, mode="r", pivoting=True)[1].tolist()
-    after = exact_of(problem.columns(sorted(order[:rank])))
+    kept = before.independent(rank)
+    after, extra = exact_of(problem.columns(kept)), sorted(set(range(len(problem.terms))) - set(kept))
     return (
-        f"More columns are dependent but for rounding. Drop {_names(problem, sorted(order[rank:]))}: "
+        f"More columns are dependent but for rounding. Drop {_names(problem, extra)}: "
         f"{_gain(before, after)}; the residual sum of squares goes from {before.rss:.4g} to {after.rss:.4g}."
     )
 

@@ -30,6 +30,7 @@ def entry_digits(problem: Problem, exact: Exact) -> float:
     z = exact.scaled(exact.coef)
     if not (exact.full_rank and 0 < norm(z) < np.inf):
         return exact.data_digits
+    problem = problem.with_scaled_rows()
     A, y = problem.X / column_norms(problem.X), problem.y.astype(np.float64) / problem.y_norm
     if exact.condition < PLAIN_CONDITION:
         factored = Factored(A @ exact.inverse_factor, exact.inverse_factor, y - A @ z)

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ..core import Array, norm
+from ..core import Array, Facts, norm
 from .sensitivity import digits_of
 
 WRONG_UNDER = 3  # digits: an error that shows in a printed table
@@ -12,6 +12,10 @@ SLACK = 2  # digits: the constants that error bounds leave out
 MOST_ASKED = 14  # digits: no method is faulted for the last two
 FAR_OFF = 0.1  # of a single coefficient
 WELL_DETERMINED = 4  # digits that a coefficient must keep before it is judged alone
+
+WRONG_ERROR_UNDER = 2  # digits of a standard error, which is 1%
+NIST_PRINTS_LINEAR, NIST_PRINTS_NONLINEAR = 15, 11  # digits
+Errors = list[float | None] | None
 
 
 class Truth(Protocol):
@@ -35,6 +39,25 @@ def worst_digits(b: Array, truth: Array) -> float:
 def certified_digits(b: Array, certified: list[float] | Array | None, printed: int) -> float | None:
     """No more than were printed can be known to agree."""
     return None if certified is None else min(worst_digits(b, np.asarray(certified)), float(printed))
+
+
+def se_digits(stderr: Errors, truth: Errors) -> float | None:
+    """Of the worst standard error that exists. A missing one has none."""
+    if stderr is None or truth is None:
+        return None
+    given, true = np.array(stderr, float), np.array(truth, float)
+    return worst_digits(given[defined], true[defined]) if (defined := np.isfinite(true)).any() else None
+
+
+def certified_se_digits(stderr: Errors, facts: Facts) -> float | None:
+    if stderr is None:
+        return None
+    printed = NIST_PRINTS_NONLINEAR if facts.model else NIST_PRINTS_LINEAR
+    return certified_digits(np.array(stderr, float), facts.certified_stderr, printed)
+
+
+def has_wrong_errors(digits: float | None, surviving: float | None) -> bool:
+    return digits is not None and digits < WRONG_ERROR_UNDER and (surviving or 0) >= WELL_DETERMINED
 
 
 def karlson_walden(values: Array, vectors: Array, gradient: Array, residual: float, size: float) -> float:

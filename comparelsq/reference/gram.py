@@ -5,8 +5,9 @@ of 2¹¹ products of slices is at most 2⁵³, so BLAS forms it without rounding
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,9 @@ class Gram:
         shifts = self.exponents - exponents
         return self.integers << np.add.outer(shifts, shifts).astype(object) if shifts.any() else self.integers
 
+    def of(self, columns: list[int]) -> "Gram":
+        return Gram(self.integers[np.ix_(columns, columns)], self.exponents[columns])
+
     def __add__(self, other: "Gram") -> "Gram":
         exponents = np.minimum(self.exponents, other.exponents)
         return Gram(self.at(exponents) + other.at(exponents), exponents)
@@ -40,20 +44,29 @@ class Gram:
 
 def exact_gram(X: Array, y: Array) -> Gram:
     """Raises ArithmeticError at a NaN or an infinity."""
-    return reduce_rows(X, y, _chunk_gram, Gram.__add__, CHUNK_ROWS)
+    return reduce_rows((X, y), _chunk_gram, Gram.__add__, CHUNK_ROWS)
+
+
+def top_exponents(X: Array, y: Array) -> Array:
+    """For each column of [X y], the power of two that its first slice counts in."""
+    if not np.isfinite(largest := largest_entries(X, y)).all():
+        raise ArithmeticError("not finite")
+    return np.maximum(np.frexp(largest)[1].astype(np.int64) - (SLICE_BITS - 1), -1000)
 
 
 def _chunk_gram(X: Array, y: Array) -> Gram:
-    largest = np.append(largest_entries(X), largest_entries(y))
-    if not np.isfinite(largest).all():
-        raise ArithmeticError("not finite")
-    top = np.maximum(np.frexp(largest)[1].astype(np.int64) - (SLICE_BITS - 1), -1000)
+    top = top_exponents(X, y)
+    scale = np.ldexp(1.0, -top)[:, None]
+
+    def fill(block: Array, rows: slice) -> None:
+        block[:-1], block[-1] = X[rows].T, y[rows]
+        block *= scale
+
     try:
         with np.errstate(under="raise"):
-            sums, depths = _sum_slice_products(X, y, np.ldexp(1.0, -top))
+            return sliced_gram(fill, len(X), top)
     except FloatingPointError:
         return _split_gram(X, y)
-    return _assemble(sums, depths, top)
 
 
 def _split_gram(X: Array, y: Array) -> Gram:
@@ -68,48 +81,85 @@ def _split_gram(X: Array, y: Array) -> Gram:
         quadrants = gram.at(np.tile(exponents, 2)).reshape(2, len(exponents), 2, len(exponents))
         return Gram(quadrants.sum(axis=(0, 2)), exponents)
 
-    return reduce_rows(X, y, split, Gram.__add__, 4 * MAX_BLOCK_ROWS)
+    return reduce_rows((X, y), split, Gram.__add__, 4 * MAX_BLOCK_ROWS)
 
 
-def _sum_slice_products(X: Array, y: Array, scale: Array) -> tuple[dict[tuple[int, int], Array], Array]:
-    """SₐSᵦᵀ for each pair of levels a ≤ b, and the number of levels that each column reaches."""
-    size = len(scale)
-    height = min(len(X), MAX_BLOCK_ROWS if not 16 < size < 100 else 1024)
+class Slice(NamedTuple):
+    level: int
+    columns: Array  # those that reach this level, in order
+    values: Array  # a column to a row
+
+
+def sliced_gram(fill: Callable[[Array, slice], None], rows: int, top: Array, left: int | None = None) -> Gram:
+    """Of the columns that `fill` writes, as rows and in units of 2^top, into a block.
+
+    Given `left`, only the products of the first so many columns with the others are formed.
+    """
+    size = len(top)
+    height = min(rows, MAX_BLOCK_ROWS if not 16 < size < 100 else 1024)
     sums: dict[tuple[int, int], Array] = defaultdict(lambda: np.zeros((size, size), np.int64))
-    depths = np.ones(size, np.int64)
+    depths = np.full(size, 1 if left is None else DENSE_SLICES)
     buffer = np.empty((DENSE_SLICES + 1, size, height))
-    for start in range(0, len(X), height):
-        work = buffer[:, :, : len(X) - start]
-        work[-1, :-1] = X[start : start + height].T
-        work[-1, -1] = y[start : start + height]
-        work[-1] *= scale[:, None]
-        for a, b, rows, cols, products in _slice_products(work):
-            # Plain slices index much faster than lists, and nearly all products are whole.
-            where = np.s_[:, :] if products.shape == (size, size) else np.ix_(rows, cols)
-            sums[a, b][where] += products.astype(np.int64)
-            if a == b:
-                reached = cols[products.diagonal() != 0]
-                depths[reached] = np.maximum(depths[reached], b + 1)
-    return sums, depths
+    for start in range(0, rows, height):
+        work = buffer[:, :, : rows - start]
+        fill(work[-1], slice(start, start + height))
+        for a, b in _pairs_of_slices(work):
+            total = sums[a.level, b.level]
+            if left is not None:
+                _add_cross_products(total, a, b, left)
+                depths[b.columns] = np.maximum(depths[b.columns], b.level + 1)
+                continue
+            products = _add_products(total, a, b)
+            if a is b:
+                reached = b.columns[products.diagonal() != 0]
+                depths[reached] = np.maximum(depths[reached], b.level + 1)
+    return _assemble(sums, depths, top)
 
 
-def _slice_products(work: Array) -> Iterator[tuple[int, int, Array, Array, Array]]:
-    """Cut the scaled block in work[-1], a column to a row, and multiply each slice by those before it."""
+def _add_products(total: Array, a: Slice, b: Slice) -> Array:
+    products = a.values @ b.values.T
+    if products.size:
+        total[_where(a.columns, b.columns)] += products.astype(np.int64)
+    return products
+
+
+def _where(rows: Array, cols: Array) -> tuple[Any, Any]:
+    """Plain slices index much faster than lists, and nearly all products are of unbroken runs."""
+    if rows[-1] - rows[0] < len(rows) and cols[-1] - cols[0] < len(cols):
+        return np.s_[rows[0] : rows[-1] + 1, cols[0] : cols[-1] + 1]
+    return rows[:, None], cols
+
+
+def _add_cross_products(total: Array, a: Slice, b: Slice, left: int) -> None:
+    (a_left, a_right), (b_left, b_right) = _parted(a, left), _parted(b, left)
+    _add_products(total, a_left, b_right)
+    if a is not b:
+        _add_products(total, a_right, b_left)
+
+
+def _parted(whole: Slice, left: int) -> tuple[Slice, Slice]:
+    level, columns, values = whole
+    count = columns.searchsorted(left)
+    return Slice(level, columns[:count], values[:count]), Slice(level, columns[count:], values[count:])
+
+
+def _pairs_of_slices(work: Array) -> Iterator[tuple[Slice, Slice]]:
+    """Cut the block in work[-1], and pair each slice with itself and with those before it."""
     rest, columns = work[-1], np.arange(work.shape[1])
-    slices: list[tuple[Array, Array]] = []
+    slices: list[Slice] = []
     while True:
         level = len(slices)
         piece = np.rint(rest, out=work[level] if level < DENSE_SLICES else None)
-        slices.append((columns, piece))
-        for earlier, (earlier_columns, earlier_piece) in enumerate(slices):
-            yield earlier, level, earlier_columns, columns, earlier_piece @ piece.T
+        slices.append(Slice(level, columns, piece))
+        for earlier in slices:
+            yield earlier, slices[-1]
         if level + 1 >= DENSE_SLICES:
-            left = rest != piece
-            if not (rows := np.flatnonzero(left.any(0))).size:
+            left_over = rest != piece
+            if not (rows := np.flatnonzero(left_over.any(0))).size:
                 return
-            kept = left[:, rows].any(1)
-            slices = [(names, part.take(rows, 1)) for names, part in slices]
-            rest, piece, columns = rest.take(rows, 1)[kept], slices[-1][1][kept], columns[kept]
+            kept = left_over[:, rows].any(1)
+            slices = [one._replace(values=one.values.take(rows, 1)) for one in slices]
+            rest, piece, columns = rest.take(rows, 1)[kept], slices[-1].values[kept], columns[kept]
         rest -= piece
         rest *= 2.0**SLICE_BITS
 

@@ -1,13 +1,18 @@
 """The reference for a linear problem: its exact solution."""
 
 import math
+import re
 
 import numpy as np
 
 from ..core import Array, Facts, Problem, norm
+from ..core.problem import checked_cov
+from ..core.records import finite_or_none
+from ..core.text import quoted
 from .advice import advise
 from .entrywise import entry_digits
 from .errors import (
+    NIST_PRINTS_LINEAR,
     certified_digits,
     is_short,
     is_wrong,
@@ -19,10 +24,11 @@ from .errors import (
 from .protocol import Score, facts_of
 from .sensitivity import digits_of
 from .solution import Exact
-from .solving import exact_of
+from .solving import solve
 from .truncation import truncate_at_gap
 
-NIST_PRINTS = 15  # digits
+LIKE_SIGMA = r"(?i)(\w*[ _])?(sigmas?|σ|err(ors?)?|uncertainty|se|sd|std(err|dev)?)([ _]\w+)?|yerr|dy"
+LIKE_WEIGHTS = r"(?i)w|(\w*[ _])?[apf]?(weights?|wts?|wgt)"
 
 
 def fit_error(exact: Exact, b: Array, truth: Array | None = None) -> float:
@@ -41,7 +47,7 @@ class LinearReference:
 
     @np.errstate(all="ignore")
     def __init__(self, problem: Problem) -> None:
-        self.exact = exact_of(problem)
+        self.exact = solve(problem, checked_cov(problem))
         self._facts = _describe(problem, self.exact)
         self._advice = advise(problem, self.exact, self._facts)
         self.exact.svd  # noqa: B018  (slow for many columns, so it is cached here, under the time limit)
@@ -70,7 +76,7 @@ class LinearReference:
             worst_digits=worst_digits(solution, exact.coef),
             fit_digits=fit_digits,
             backward_error=backward_error(exact, solution),
-            certified_digits=certified_digits(solution, facts.certified, NIST_PRINTS),
+            certified_digits=certified_digits(solution, facts.certified, NIST_PRINTS_LINEAR),
             wrong=wrong,
             short=wrong or is_short(judged, surviving),
             rank_at=exact.rank_at,
@@ -78,7 +84,7 @@ class LinearReference:
 
 
 def _describe(problem: Problem, exact: Exact) -> Facts:
-    entrywise = entry_digits(problem, exact)
+    cov, entrywise = checked_cov(problem), entry_digits(problem, exact)
     determined = max(exact.data_digits, entrywise) >= 1
     facts = facts_of(
         problem,
@@ -93,20 +99,50 @@ def _describe(problem: Problem, exact: Exact) -> Facts:
         judged_by="digits" if exact.full_rank and exact.coef.any() else "fit_digits",
         dependent=[[problem.terms[j] for j in group] for group in exact.dependent],
         estimable=exact.estimable.tolist(),
-        certified_ceiling=certified_digits(exact.coef, problem.certified, NIST_PRINTS),
+        certified_ceiling=certified_digits(exact.coef, problem.certified, NIST_PRINTS_LINEAR),
         integer_overflow=_overflows(problem),
+        stderr=finite_or_none(exact.stderr),
+        se_data_digits=cov and exact.se_data_digits(cov),
+        r_squared=_finite(exact.r_squared),
     )
+    facts.notes += _hints(problem)
     if not determined and (truncated := truncate_at_gap(exact)):
         facts.numerical_rank, facts.truncated = truncated.rank, truncated.coef.tolist()
         facts.truncated_condition, facts.truncated_digits = truncated.condition, truncated.data_digits
-        facts.estimable, facts.entry_digits = truncated.estimable.tolist(), entrywise
+        facts.estimable = truncated.estimable.tolist()
         facts.determined, facts.judged_by = truncated.data_digits >= 1, "fit_digits"
+        if cov:
+            kept = exact.independent(truncated.rank)
+            at_rank, errors = solve(problem.columns(kept), cov), np.full(facts.cols, np.nan)
+            errors[kept] = at_rank.stderr
+            facts.stderr = finite_or_none(np.where(truncated.estimable, errors, np.nan))
+            facts.se_data_digits = at_rank.se_data_digits(cov)
+            facts.r_squared = _finite(1 - (1 - exact.r_squared) * at_rank.rss / (exact.rss or math.nan))
     return facts
+
+
+def _finite(value: float) -> float | None:
+    return value if math.isfinite(value) else None
+
+
+def _hints(problem: Problem) -> list[str]:
+    """A column of uncertainties, taken for a predictor, poses a different problem from the one meant."""
+    if problem.weights is not None:
+        return []
+    return [
+        f"{quoted(term)} is fitted as a predictor. If it holds {what}, pass --{option} (in Python, {option}=)."
+        for pattern, what, option in (
+            (LIKE_SIGMA, "standard deviations", "sigma"),
+            (LIKE_WEIGHTS, "weights", "weights"),
+        )
+        for j, term in enumerate(problem.terms)
+        if re.fullmatch(pattern, term) and (problem.X[:, j] >= 0).all()
+    ]
 
 
 def _overflows(problem: Problem) -> bool:
     """Whether XᵀX, whose largest entries are on its diagonal, is too large for the user's integers."""
-    if not problem.integer_type:
+    if not problem.integer_type or problem.weights is not None:
         return False
     largest = 1 if problem.integer_type == "bool" else np.iinfo(problem.integer_type).max
     return bool(np.einsum("ij,ij->j", problem.X, problem.X).max() > largest)

@@ -1,15 +1,20 @@
 """The reference for a nonlinear problem: its best known minimum, and where an answer lies with respect to that."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from ..core import Array, Cause, Facts, NonlinearProblem, Outcome, column_norms, norm
+from ..core import Array, Cause, Cov, Facts, NonlinearProblem, Outcome, column_norms, norm
 from ..core.differences import SINGLE
 from ..core.plateaus import faded_parameter, reach
+from ..core.posing import Data
+from ..core.problem import checked_cov
+from ..core.records import finite_or_none
 from ..core.text import listing
 from .errors import (
+    NIST_PRINTS_NONLINEAR,
     certified_digits,
     is_short,
     is_wrong,
@@ -21,9 +26,9 @@ from .errors import (
 from .minimum import Minimum
 from .protocol import Score, facts_of
 from .search import best_known, finished, is_flat_minimum, is_preferred, minimum_below, never_raising
-from .sensitivity import digits_of, involved
+from .sensitivity import digits_of, involved, se_growth
+from .solving import solve
 
-NIST_PRINTS = 11  # digits
 # Relative errors, of the coefficients or, at a singular minimum, of the predictions.
 AT_BEST = 1e-3  # the three digits under which an answer is wrong
 AT_ANOTHER = 1e-2  # looser, since a method that stops short of another minimum was still bound for it
@@ -55,18 +60,24 @@ class Place(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class NonlinearReference:
-    problem: NonlinearProblem
+    posed: NonlinearProblem
+    problem: NonlinearProblem  # the same, with any weights taken into its model
     best: Minimum
     _below: dict[bytes, Minimum | None] = field(default_factory=dict)  # each answer is followed down only once
 
     @classmethod
     def search(cls, problem: NonlinearProblem) -> "NonlinearReference":
-        problem = never_raising(problem)
-        return cls(problem, best_known(problem))
+        searched = never_raising(problem.with_scaled_rows())
+        return cls(problem, searched, best_known(searched))
 
-    @np.errstate(all="ignore")
     def facts(self) -> Facts:
-        problem, best = self.problem, self.best
+        return self._facts
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _facts(self) -> Facts:
+        problem, best = self.posed, self.best
+        stderr, se_data_digits = self._standard_errors()
         return facts_of(
             problem,
             exact=best.coef.tolist(),
@@ -79,10 +90,22 @@ class NonlinearReference:
             judged_by="digits" if best.has_own_digits else "fit_digits",
             model=problem.model.text,
             start=problem.start.tolist(),
-            certified_ceiling=certified_digits(best.coef, problem.certified, NIST_PRINTS),
+            certified_ceiling=certified_digits(best.coef, problem.certified, NIST_PRINTS_NONLINEAR),
             singular=best.is_singular,
             model_dtype=best.precision.name,
+            stderr=finite_or_none(stderr),
+            se_data_digits=se_data_digits,
         )
+
+    def _standard_errors(self) -> tuple[Array | None, float | None]:
+        """Those of the problem linearised at the minimum, which has the same residual; and what rounding leaves."""
+        best, cov = self.best, checked_cov(self.posed)
+        if not cov or best.is_singular or best.hessian_root is not None:
+            return None, None
+        errors = solve(Data(best.jacobian, best.residual, groups=self.posed.groups), cov).stderr
+        size = (best.scale + norm(best.scaled(best.coef))) * best.precision.roundoff
+        from_jacobian = best.condition * best.column_errors.max()
+        return errors, digits_of(se_growth(from_jacobian, norm(best.residual), size, cov is Cov.KNOWN))
 
     @np.errstate(all="ignore")
     def score(self, solution: Array) -> Score:
@@ -103,7 +126,7 @@ class NonlinearReference:
             worst_digits=worst_digits(solution, minimum.coef),
             fit_digits=fit_digits,
             backward_error=self._backward_error(solution),
-            certified_digits=certified_digits(solution, self.problem.certified, NIST_PRINTS),
+            certified_digits=certified_digits(solution, self.problem.certified, NIST_PRINTS_NONLINEAR),
             wrong=off and outcome is not Outcome.OTHER_MINIMUM,
             short=off or is_short(judged, surviving),
             outcome=outcome,

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from ..core import AnyProblem, Array, Cause, Facts
+from ..core.text import counted
+from .errors import certified_se_digits
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +40,7 @@ class Reference(Protocol):
 def facts_of(problem: AnyProblem, **found: Any) -> Facts:
     """What the problem says of itself, beside what its reference found."""
     rows, cols = problem.shape
-    return Facts(
+    facts = Facts(
         name=problem.name,
         rows=rows,
         cols=cols,
@@ -48,6 +50,13 @@ def facts_of(problem: AnyProblem, **found: Any) -> Facts:
         settings=dict(problem.settings),
         seed=problem.settings.get("seed"),
         certified=None if problem.certified is None else problem.certified.tolist(),
+        certified_stderr=None if problem.certified_stderr is None else problem.certified_stderr.tolist(),
+        weighted=problem.weights is not None,
+        cov=str(problem.cov or ""),
         notes=list(problem.notes),
         **found,
     )
+    if problem.dropped:
+        facts.notes.append(f"Dropped {counted(problem.dropped, 'row')} of weight 0.")
+    facts.certified_se_ceiling = certified_se_digits(facts.stderr, facts)
+    return facts

@@ -7,6 +7,7 @@ once its interval is inside the underflow threshold; only ties need rational ari
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,8 @@ from .integers import bit_lengths, from_flint, from_floats, nearest, to_flint, t
 TIE_BITS = 160  # an interval this narrow that still holds a rounding boundary is taken to the rationals
 SIZE_BITS = 20  # to which the RSS is known even where it underflows as a double: data_digits needs its size
 MANTISSA_BITS = 53
+CLOSE_BITS = 160  # to which the RSS is known where residuals are wanted: they are then right to half as many
+NOTHING_BITS = 4400  # a part of ‖y‖² this small has a root that no ratio of doubles can show
 
 
 class Ratio(NamedTuple):
@@ -68,9 +71,7 @@ def solve_rounded(equations: NormalEquations, system: Whitened) -> Rounded:
 
 def _by_refinement(equations: NormalEquations, system: Whitened) -> Rounded | None:
     """None at a tie, which no interval settles."""
-    h = equations.c
-    for step in system.steps:
-        h = h @ step
+    h = _whitened_target(equations, system)
     # From the whitened unknowns back to the coefficients.
     maps = system.steps[::-1] if equations.basis is None else [*system.steps[::-1], equations.basis]
     # Output j moves by at most gains[j] / 2^top for an error e with ‖S⁻¹e‖ ≤ 1.
@@ -98,6 +99,39 @@ def _by_refinement(equations: NormalEquations, system: Whitened) -> Rounded | No
         if (errors[unsettled] << TIE_BITS < np.abs(outputs[unsettled])).any():
             return None
     return None
+
+
+class Solved(NamedTuple):
+    """t / 2^shift ≈ G⁻¹c, and an interval that holds the least RSS."""
+
+    t: Array
+    shift: int
+    least_rss: Fraction
+    rss: Fraction
+
+
+def approximations(equations: NormalEquations, system: Whitened) -> Iterator[Solved]:
+    """Ever closer. The last, if there is one, is exact or leaves an RSS that is as good as 0."""
+    h, inverse_floor = _whitened_target(equations, system), math.ceil(1 / system.floor)
+    for near in _refine(system, h):
+        low, high = _rss_interval(equations, h, near, inverse_floor)
+        unit, t = 1 << 2 * near.shift, _through(system.steps[::-1], near.t)
+        if high << NOTHING_BITS <= (equations.total or 0) * unit:
+            yield Solved(t, near.shift, Fraction(0), Fraction(0))
+            return
+        yield Solved(t, near.shift, Fraction(low, unit), Fraction(high, unit))
+
+
+def solve_closely(equations: NormalEquations, system: Whitened) -> Solved:
+    near = approximations(equations, system)
+    return next(one for one in near if (one.rss - one.least_rss) * 2**CLOSE_BITS <= one.rss)
+
+
+def _whitened_target(equations: NormalEquations, system: Whitened) -> Array:
+    h = equations.c
+    for step in system.steps:
+        h = h @ step
+    return h
 
 
 def _rss_interval(equations: NormalEquations, h: Array, near: Approximation, inverse_floor: int) -> Interval:

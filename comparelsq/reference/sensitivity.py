@@ -20,6 +20,13 @@ def wedin(condition: float, residual: float, size: float) -> float:
     return condition + condition * condition * (residual / size) if residual and size else condition
 
 
+def se_growth(condition: float, residual: float, size: float, known: bool) -> float:
+    """The same for a standard error, where `size` is ‖y‖ + ‖A‖‖Dβ‖. With σ known, the residual plays no part."""
+    if known:
+        return condition
+    return condition + size / residual if residual else math.inf
+
+
 def involved(null_vectors: Array, least: float | Array) -> list[int]:
     """The columns that take part in the (near) dependencies, which are orthonormal rows."""
     return np.flatnonzero(np.linalg.norm(null_vectors, axis=0) > least).tolist()

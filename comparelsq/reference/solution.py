@@ -2,27 +2,29 @@
 
 import math
 from dataclasses import dataclass, field
+from fractions import Fraction
 from functools import cached_property, reduce
 
 import numpy as np
 from scipy import linalg
 
-from ..core import Array, norm
+from ..core import Array, Cov, norm
 from ..core.arrays import U
 from .definite import Whitened, balance
 from .integers import bit_lengths, from_floats, nearest, product, root, to_floats
-from .rank import echelons, linked_columns
-from .rounding import Ratio
-from .sensitivity import digits_of, involved, wedin
+from .rank import Echelon, echelons, linked_columns
+from .rounding import NormalEquations, Ratio, approximations
+from .sensitivity import digits_of, involved, se_growth, wedin
 
 
 @dataclass(frozen=True, kw_only=True)
 class IntegerData:
-    """[X y] = Z · 2^exponents, for integers Z."""
+    """[X y] = Z · 2^exponents, for integers Z. Weights are integers W too; their unit is in the exponents."""
 
     exponents: Array
-    factors: tuple[Array, ...]  # whose product is ZᵀZ: itself or, for a wide X, Zᵀ and Z
+    factors: tuple[Array, ...]  # whose product is ZᵀWZ: itself or, for a wide X, ZᵀW and Z
     squares: Array  # its diagonal
+    weights: Array | None = None  # W, for a wide X
 
     @property
     def y_power(self) -> int:
@@ -38,7 +40,7 @@ class IntegerData:
 class Exact:
     """The exact solution β, rounded once, and what is known of the problem.
 
-    Throughout, D is the diagonal of column norms and A = XD⁻¹.
+    Throughout, D is the diagonal of column norms and A = XD⁻¹; with weights, X and y stand for W^½X and W^½y.
     """
 
     coef: Array
@@ -48,17 +50,42 @@ class Exact:
     pivots: list[int] = field(default_factory=list)  # independent columns, for a tall X
     system: Whitened | None = None  # their Gram matrix
     groups: list[list[int]] | None = None  # None until `dependent` finds them, for a wide X
+    solved: tuple[NormalEquations, Whitened] | None = None  # what gave coef; None if X is 0
     u: float = U
+    constant: int | None = None  # the column of the intercept
+    dropped: int = 0  # rows of weight 0
+    stderr: Array | None = None  # NaN where a coefficient is not estimable
 
     def __repr__(self) -> str:
+        errors = "" if self.stderr is None else f"stderr={self.stderr!r}, "
         return (
-            f"Exact(coef={self.coef!r}, rank={self.rank}, rss={self.rss:.6g}, "
+            f"Exact(coef={self.coef!r}, {errors}rank={self.rank}, rss={self.rss:.6g}, "
             f"condition={self.condition:.3g}, data_digits={self.data_digits:.1f})"
         )
 
     @property
     def rss(self) -> float:
         return nearest(self.rss_ratio.numerator, 2 * self.data.y_power, self.rss_ratio.denominator)
+
+    @cached_property
+    def r_squared(self) -> float:
+        """About the weighted mean if a column is constant, and otherwise about 0. NaN if y has no spread."""
+        spread = Fraction(self.data.squares[-1])
+        if self.constant is not None:
+            with_y = self._gram_times(np.array([0] * len(self.coef) + [1], object))[self.constant]
+            spread -= Fraction(with_y**2, self.data.squares[self.constant])
+        if not (spread and self.solved):
+            return 0.0 if spread else math.nan
+        for near in approximations(*self.solved):
+            low, high = float(1 - near.rss / spread), float(1 - near.least_rss / spread)
+            if high - low <= U * high:
+                break
+        return high + 0.0
+
+    def _gram_times(self, vector: Array) -> Array:
+        for matrix in reversed(self.data.factors):
+            vector = matrix @ vector
+        return vector
 
     @cached_property
     def _norms(self) -> tuple[Array, Array]:
@@ -77,7 +104,7 @@ class Exact:
         """Aᵀv / ‖y‖ and ‖v‖ / ‖y‖ for v = Xb − y, or v = Xb, rounded only at the end."""
         fractions, powers = self._norms
         weights, exponent = from_floats(np.append(b, -float(with_y)), self.data.exponents)
-        products = reduce(lambda vector, matrix: matrix @ vector, reversed(self.data.factors), weights)
+        products = self._gram_times(weights)
         exponent -= int(powers[-1])
         with np.errstate(over="ignore"):
             gradient = to_floats(products, exponent + self.data.exponents - powers) / fractions
@@ -95,7 +122,11 @@ class Exact:
         """[F f] with few rows: min ‖Fz − f‖ is the same problem as min ‖Az − y/‖y‖‖."""
         fractions, powers = self._norms
         if self.system is None:
-            return to_floats(self.data.factors[-1], self.data.exponents - powers) / fractions
+            Z = self.data.factors[-1]
+            weights = np.ones(len(Z), object) if self.data.weights is None else self.data.weights
+            halves = bit_lengths(weights)[:, None] // 2
+            roots = np.sqrt(to_floats(weights[:, None], -2 * halves))
+            return roots * to_floats(Z, self.data.exponents - powers + halves) / fractions
         rows = reduce(lambda M, step: product(step.T, M), self.system.steps, self.data.factors[0][self.pivots])
         rows = to_floats(rows, self.data.exponents - powers - self.system.scales[:, None]) / fractions
         return linalg.solve_triangular(self.system.R, rows, trans="T")
@@ -169,14 +200,23 @@ class Exact:
         size = self.size * norm(self.scaled(self.coef))
         return digits_of(self.u * wedin(self.condition, self.relative_residual, size))
 
+    def se_data_digits(self, cov: Cov) -> float:
+        """The digits of a standard error that survive rounding the data."""
+        size = 1 + self.size * norm(self.scaled(self.coef))
+        return digits_of(self.u * se_growth(self.condition, self.relative_residual, size, cov is Cov.KNOWN))
+
     @cached_property
     def dependent(self) -> list[list[int]]:
         """Groups of columns that depend on each other exactly."""
         if self.groups is not None:
             return self.groups
-        Z = self.data.factors[-1][:, :-1]
-        echelon = next(one for one in echelons(Z) if len(one.pivots) == self.rank)
+        echelon = self.echelon
         return linked_columns(echelon.pivots, echelon.rest, echelon.uses())
+
+    @property
+    def echelon(self) -> Echelon:
+        """Of a wide X."""
+        return next(one for one in echelons(self.data.factors[-1][:, :-1]) if len(one.pivots) == self.rank)
 
     @cached_property
     def estimable(self) -> Array:
@@ -190,6 +230,10 @@ class Exact:
         if self.unscaled_condition * cutoff <= 1:
             return self.rank
         return min(int((self.unscaled_values > cutoff * self.unscaled_values[0]).sum()), self.rank - 1)
+
+    def independent(self, count: int) -> list[int]:
+        """So many columns that are as far from dependent as pivoting finds."""
+        return sorted(linalg.qr(self.factor, mode="r", pivoting=True)[1][:count].tolist())
 
     def weakest(self, count: int = 1) -> list[int]:
         """The columns that make up the `count` smallest singular directions, beyond what noise explains."""

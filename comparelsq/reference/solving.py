@@ -1,57 +1,84 @@
 """`exact`: the correctly rounded least-squares solution of the stored floats."""
 
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from ..core import Array, InputError, Problem, unit_roundoff
-from ..core.arrays import as_system, as_vector, column_names, require_memory
+from ..core import Array, Cov, InputError, Problem, unit_roundoff
+from ..core.arrays import as_vector, constant_column, require_memory
+from ..core.posing import Data, Keywords
+from ..core.problem import data_of
 from ..core.rows import cache_rows, require_finite
 from .definite import whiten
-from .gram import exact_gram
+from .gram import Gram, exact_gram
+from .inference import Basis, standard_errors
 from .integers import from_floats, product
 from .rank import range_of
 from .rounding import NormalEquations, Ratio, solve_rounded
 from .solution import Exact, IntegerData
+from .weighted import integer_weights, weighted_gram
 
 
-def exact(X: Any, y: Any) -> Exact:
+def exact(X: Any, y: Any = None, **keywords: Unpack[Keywords]) -> Exact:
     """The least-squares solution of the floats as stored, each coefficient correctly rounded.
 
     Where columns are dependent, it is the solution of minimum norm. X and y may be arrays, lists,
-    DataFrames, scipy.sparse matrices or Dask arrays. The result has `.coef`, `.rank`, `.rss`,
-    `.condition`, `.unscaled_condition`, `.data_digits`, `.dependent` and `.estimable`.
+    DataFrames, scipy.sparse matrices or Dask arrays; or pass a problem. `weights` or `sigma` weigh the rows.
+    `cov` asks for standard errors: "classical", "known", "hc0" to "hc3", or "cluster" with `groups`.
+
+    The result has `.coef`, `.stderr`, `.r_squared`, `.rank`, `.rss`, `.condition`, `.unscaled_condition`,
+    `.data_digits`, `.dependent` and `.estimable`.
     """
-    A, b = as_system(X, y)
-    return _solve(A, as_vector(b), column_names(X, A.shape[1]))
+    data = data_of(X, y, **keywords)
+    return solve(replace(data, y=as_vector(data.y)), data.cov)
 
 
 def exact_of(problem: Problem) -> Exact:
-    return _solve(problem.X, problem.y, problem.terms)
+    """Without standard errors."""
+    return solve(problem, None)
 
 
 @np.errstate(over="ignore", under="ignore", invalid="ignore")
-def _solve(X: Array, y: Array, terms: tuple[str, ...]) -> Exact:
+def solve(data: Data | Problem, cov: Cov | None) -> Exact:
+    X, y, weights = data.X, data.y, data.weights
     rows, cols = X.shape
     require_memory(min(rows, cols), cols)
     if rows < cols:
-        require_finite(X, y, terms)
-        result = _solve_wide(np.asarray(X), np.asarray(y))
+        require_finite(X, y, data.terms)
+        result = _solve_wide(np.asarray(X), np.asarray(y), None if weights is None else np.asarray(weights))
     else:
         try:
-            result = _solve_tall(X, y)
+            result = _solve_tall(X, exact_gram(X, y) if weights is None else weighted_gram(X, y, weights))
         except ArithmeticError:
-            require_finite(X, y, terms)
+            require_finite(X, y, data.terms)
             raise
     if (overflowed := np.flatnonzero(np.isinf(result.coef))).size:
-        raise InputError(f"the coefficient of {terms[overflowed[0]]!r} overflows float64; rescale it or y")
+        raise InputError(f"the coefficient of {data.terms[overflowed[0]]!r} overflows float64; rescale it or y")
     result.u = unit_roundoff(np.float32 if X.dtype == y.dtype == np.float32 else np.float64)
+    result.constant, result.dropped = constant_column(X), data.dropped
+    if cov:
+        result.stderr = _errors_of(result, data, cov)
     return result
 
 
-def _solve_tall(X: Array, y: Array) -> Exact:
-    gram = exact_gram(X, y)
+def _errors_of(result: Exact, data: Data | Problem, cov: Cov) -> Array:
+    """An estimable coefficient has the error that it has in any basis of the columns."""
+    errors = np.full(len(result.coef), np.nan)
+    if not result.estimable.any():
+        return errors
+    if result.system:
+        columns = result.pivots
+        gram = Gram(result.data.factors[0], result.data.exponents).of([*columns, -1])
+        errors[columns] = standard_errors(Basis(columns=columns, gram=gram, system=result.system), data, cov)
+    else:  # a wide X, whose basis is tall
+        columns = result.echelon.pivots
+        errors[columns] = solve(Data(data.X[:, columns], data.y, None, data.weights, cov, data.groups), cov).stderr
+    return np.where(result.estimable, errors, np.nan)
+
+
+def _solve_tall(X: Array, gram: Gram) -> Exact:
     data = IntegerData(exponents=gram.exponents, factors=(gram.integers,), squares=gram.integers.diagonal())
     G, c, total = gram.integers[:-1, :-1], gram.integers[:-1, -1], gram.integers[-1, -1]
     if not G.diagonal().any():
@@ -67,7 +94,10 @@ def _solve_tall(X: Array, y: Array) -> Exact:
         solved_in = whiten(G)
     equations = NormalEquations(G=G, c=c, basis=basis, powers=data.powers, total=total, y_power=data.y_power)
     coef, rss = solve_rounded(equations, solved_in)
-    return Exact(coef=coef, rank=len(pivots), data=data, rss_ratio=rss, pivots=pivots, system=system, groups=groups)
+    return Exact(
+        coef=coef, rank=len(pivots), data=data, rss_ratio=rss, pivots=pivots, system=system, groups=groups,
+        solved=(equations, solved_in),
+    )  # fmt: skip
 
 
 def _has_few_distinct_rows(X: Array, most: int) -> bool:
@@ -86,12 +116,14 @@ def _has_few_distinct_rows(X: Array, most: int) -> bool:
     return True
 
 
-def _solve_wide(X: Array, y: Array) -> Exact:
+def _solve_wide(X: Array, y: Array, weights: Array | None) -> Exact:
     """β = Xᵀt, so the system has only as many unknowns as X has independent rows."""
     (Z, x_power), (z, y_power) = from_floats(X), from_floats(y)
+    w, w_power = (np.ones(len(z), object), 0) if weights is None else integer_weights(weights)
     whole = np.column_stack([Z, z])
-    exponents = np.append(np.full(X.shape[1], x_power), y_power)
-    data = IntegerData(exponents=exponents, factors=(whole.T, whole), squares=(whole * whole).sum(0))
+    weighted = whole.T if weights is None else whole.T * w
+    exponents = np.append(np.full(X.shape[1], x_power), y_power) + w_power
+    data = IntegerData(exponents=exponents, factors=(weighted, whole), squares=(weighted * whole.T).sum(1), weights=w)
     if not Z.any():
         return _of_zero_matrix(data)
     K = product(Z, Z.T)
@@ -99,10 +131,10 @@ def _solve_wide(X: Array, y: Array) -> Exact:
     if len(rows) == len(K):  # every equation can be met
         G, c, total = K, z, None
     else:
-        G, c, total = product(K[rows], K[:, rows]), K[rows] @ z, int(z @ z)
-    equations = NormalEquations(G=G, c=c, basis=Z[rows].T, powers=data.powers, total=total, y_power=y_power)
-    coef, rss = solve_rounded(equations, whiten(G))
-    return Exact(coef=coef, rank=len(rows), data=data, rss_ratio=rss)
+        G, c, total = product(K[rows] * w, K[:, rows]), K[rows] @ (w * z), data.squares[-1]
+    equations = NormalEquations(G=G, c=c, basis=Z[rows].T, powers=data.powers, total=total, y_power=data.y_power)
+    coef, rss = solve_rounded(equations, system := whiten(G))
+    return Exact(coef=coef, rank=len(rows), data=data, rss_ratio=rss, solved=(equations, system))
 
 
 def _of_zero_matrix(data: IntegerData) -> Exact:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..core.text import figures
+from ..core.text import figures, inert
 
 
 class Number(NamedTuple):
@@ -45,12 +45,6 @@ class Section:
 
     title: str
     parts: list["str | Table | Figure | Code | Section"] = field(default_factory=list)
-
-
-def inert(text: Any) -> str:
-    """On one line, with control and direction-changing characters spelled out."""
-    flat = re.sub(r"[\t\r\n]+", " ", str(text))
-    return re.sub("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]", lambda m: ascii(m[0])[1:-1], flat)
 
 
 def spans(text: str) -> list[tuple[str, bool]]:

@@ -10,9 +10,10 @@ from ..reference.errors import MOST_ASKED, SLACK
 from . import grids, plots
 from .claims import claims
 from .document import Code, Section, Table
+from .recommendation import terms_of_comparison
 from .standings import CLEARLY_SLOWER, DEFAULT_DIGITS, LEAST_NOISE, Standings, blurred, grouped, is_promised, tied
-from .summary import fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table
-from .verdict import terms_of_comparison, verdict
+from .summary import errors_section, fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table
+from .verdict import verdict
 
 FEW_PROBLEMS = 6  # up to this many, each gets its own verdict
 
@@ -35,6 +36,7 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
             plots.against_condition(standings),
             grids.digits_grid(standings, standings.linear, "linear"),
         ),
+        None if few else errors_section(standings),
         _section("Spread over seeds", seeds_table(standings)),
         _section(
             "Time and memory", *(plots.against_size(standings, s, m) for m in (False, True) for s in ("rows", "cols"))
@@ -73,7 +75,7 @@ def _answer(standings: Standings, digits: float) -> Section | None:
     wrong = silently_wrong_table(standings)
     definition = (
         "A method is silently wrong when it reports success and warns of nothing, yet has under 3 digits, or misses "
-        "a coefficient by 10%, where more survives rounding the data."
+        "a coefficient by 10% or a standard error by 1%, where more survives rounding the data."
     )
     return _section(
         "Which method, when",

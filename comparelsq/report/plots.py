@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..core import Facts, Status, Trial, unit_roundoff
-from ..core.text import figures
-from .document import Figure, duration, inert
+from ..core.text import figures, inert
+from .document import Figure, duration
 from .labels import Label, label_points
 from .lines import Line, by_family, line_panels
 from .panels import digits_y, lay_out, log_x, log_y, panels

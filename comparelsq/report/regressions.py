@@ -23,6 +23,9 @@ def _less_accurate(old: Trial, new: Trial, before: Standings, after: Standings) 
     due = min(before.digits(old), max(facts.stable_digits, old.promised_digits or 0))
     if after.digits(new) < due - LOST_DIGITS:
         return ["less accurate", *(f"{shown(tenths(d))} digits" for d in (before.digits(old), after.digits(new)))]
+    se_due = min(old.se_digits or 0, facts.se_data_digits or 0)
+    if new.se_digits is not None and new.se_digits < se_due - LOST_DIGITS:
+        return ["less accurate errors", *(f"{shown(tenths(t.se_digits))} digits" for t in (old, new))]
     return None
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
-from ..core.text import quoted
-from .document import Code, Figure, Section, Table, inert, shown, spans
+from ..core.text import inert, quoted
+from .document import Code, Figure, Section, Table, shown, spans
 
 
 @cache

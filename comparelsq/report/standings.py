@@ -94,7 +94,8 @@ class Standings:
         good = [
             t
             for t in self.on.get(facts.name, [])
-            if t.status is Status.OK and t.seconds is not None and not t.silently_wrong and facts.determined
+            if t.status is Status.OK and t.seconds is not None and not t.wrong and facts.determined
+            if t.stderr or not facts.cov  # errors that were asked for are part of the answer
             if self.digits(t) >= wanted_digits(facts, digits) and (t.standard or not standard)
         ]
         return sorted(good, key=lambda t: t.seconds or 0)

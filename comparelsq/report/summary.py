@@ -5,6 +5,7 @@ from collections import Counter
 
 from ..core import Facts, Status, Trial
 from ..core.text import counted, figures
+from ..reference.errors import WELL_DETERMINED, WRONG_ERROR_UNDER
 from .document import Cell, Number, Section, Table, duration, fixed, power, shown, tenths
 from .standings import Standings, grouped, tied
 from .verdict import remark, status_of
@@ -57,36 +58,70 @@ def seeds_table(standings: Standings) -> Table | None:
     return Table(["problem", "method", "seeds", "fewest digits", "median", "most", "time"], rows) if rows else None
 
 
-def nist_section(standings: Standings) -> Section | None:
-    section = Section(
-        "NIST's certified values",
-        [
-            "certified_digits: the digits of the worst coefficient that agree with NIST. The certified values solve "
-            "the decimal text; `limit` is what rounding the data to float64 leaves an exact solver. "
-            "A star marks a method that did not claim success."
-        ],
-    )
+def errors_section(standings: Standings) -> Section | None:
+    """The problems on which some method's standard errors are far under what rounding leaves."""
+
+    def is_telling(facts: Facts) -> bool:
+        least = min((t.se_digits for t in standings.on[facts.name] if t.se_digits is not None), default=None)
+        return least is not None and (facts.se_data_digits or 0) >= WELL_DETERMINED and least < 3 * WRONG_ERROR_UNDER
 
     def cell(trial: Trial | None) -> Cell:
-        if trial is None or trial.certified_digits is None:
-            return "-" if trial is None or trial.status is Status.SKIPPED else str(trial.status)
-        star = "" if trial.status is Status.OK else "*"
-        return Number(shown(tenths(trial.certified_digits)) + star, trial.certified_digits)
+        if trial is None or trial.se_digits is None:
+            return "-"
+        mark = "!" if trial.silently_wrong and trial.se_digits < WRONG_ERROR_UNDER else ""
+        return Number(shown(tenths(trial.se_digits)) + mark, trial.se_digits)
 
+    text = (
+        "The digits of each method's worst standard error, on the problems where some method has under 6 though "
+        "rounding leaves at least 4. ! marks one that is over 1% off with no warning."
+    )
+    section = Section("Standard errors", [text])
+    for kind in standings.linear, standings.nonlinear:
+        if problems := list(filter(is_telling, kind)):
+            methods = list(dict.fromkeys(t.method for t in standings.tried(problems) if t.se_digits is not None))
+            rows = [
+                [f.name, tenths(f.se_data_digits), *(cell(standings.cell.get((f.name, m))) for m in methods)]
+                for f in problems
+            ]
+            section.parts.append(Table(["problem", "rounding leaves", *methods], rows))
+    return section if len(section.parts) > 1 else None
+
+
+def nist_section(standings: Standings) -> Section | None:
+    text = (
+        "certified_digits: the digits of the worst coefficient that agree with NIST. The certified values solve "
+        "the decimal text; `limit` is what rounding the data to float64 leaves an exact solver. "
+        "A star marks a method that did not claim success."
+    )
+    if not (tables := _certified_tables(standings, "certified_digits", "certified_ceiling")):
+        return None
+    section = Section("NIST's certified values", [text, *tables])
+    if tables := _certified_tables(standings, "certified_se_digits", "certified_se_ceiling"):
+        section.parts += ["certified_se_digits: the same for the standard deviations.", *tables]
+    return section
+
+
+def _certified_tables(standings: Standings, column: str, limit: str) -> list[Table]:
+    def cell(trial: Trial | None) -> Cell:
+        if trial is None or (digits := getattr(trial, column)) is None:
+            return "-" if trial is None or trial.status in (Status.SKIPPED, Status.OK) else str(trial.status)
+        return Number(shown(tenths(digits)) + ("" if trial.status is Status.OK else "*"), digits)
+
+    tables = []
     for problems in (standings.linear, standings.nonlinear):
-        sets = [facts for facts in problems if facts.certified]
-        if methods := list(dict.fromkeys(t.method for t in standings.tried(sets))):
-            grid: list[list[Cell]] = [["limit", *(tenths(f.certified_ceiling) for f in sets)]]
+        sets = [facts for facts in problems if getattr(facts, limit) is not None]
+        tried = standings.tried(sets)
+        offered = tried if column == "certified_digits" else [t for t in tried if t.stderr]
+        if methods := list(dict.fromkeys(t.method for t in offered)):
+            grid: list[list[Cell]] = [["limit", *(tenths(getattr(f, limit)) for f in sets)]]
             grid += [[m, *(cell(standings.cell.get((f.name, m))) for f in sets)] for m in methods]
             names = [facts.name for facts in sets]
             if len(sets) > len(methods):  # the longer side runs down the page
                 heads, *body = zip(*grid, strict=True)
-                section.parts.append(
-                    Table(["set", *map(shown, heads)], [[n, *row] for n, row in zip(names, body, strict=True)])
-                )
+                tables.append(Table(["set", *map(shown, heads)], [[n, *r] for n, r in zip(names, body, strict=True)]))
             else:
-                section.parts.append(Table(["method", *names], grid))
-    return section if len(section.parts) > 1 else None
+                tables.append(Table(["method", *names], grid))
+    return tables
 
 
 def trials_table(standings: Standings) -> Table:
@@ -99,6 +134,7 @@ def trials_table(standings: Standings) -> Table:
         "digits",
         "worst",
         "fit",
+        "se",
         "backward error",
         "steps",
         "note",
@@ -106,8 +142,8 @@ def trials_table(standings: Standings) -> Table:
     rows = [
         [
             t.problem, t.method, status_of(t), duration(t.seconds), duration(t.spread), tenths(t.digits),
-            tenths(t.worst_digits), tenths(t.fit_digits), power(t.backward_error), fixed(t.steps, "d"),
-            remark(t, standings.facts[t.problem], 90),
+            tenths(t.worst_digits), tenths(t.fit_digits), tenths(t.se_digits), power(t.backward_error),
+            fixed(t.steps, "d"), remark(t, standings.facts[t.problem], 90),
         ]
         for t in standings.results.trials
     ]  # fmt: skip

@@ -5,8 +5,8 @@ from rich import table as rich_table
 from rich.console import Console
 from rich.text import Text
 
-from ..core.text import quoted
-from .document import Code, Section, Table, inert, shown, spans
+from ..core.text import inert, quoted
+from .document import Code, Section, Table, shown, spans
 
 STYLES = {"SILENTLY WRONG": "bold red", "failed": "yellow", "crashed": "yellow", "timeout": "yellow"}
 

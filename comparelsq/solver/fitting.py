@@ -2,17 +2,20 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from ..core import Array, InputError
-from ..core.arrays import as_system, column_names, largest_entries
+from ..core import Array, Cov, InputError
+from ..core.arrays import column_names, largest_entries
 from ..core.options import Digits, read_value
+from ..core.posing import Data, Keywords
+from ..core.problem import data_of
 from ..core.rows import require_finite
-from ..core.text import listing
-from ..reference import exact
+from ..core.text import inert, listing
 from ..reference.sensitivity import digits_of
+from ..reference.solving import solve
+from .errors import standard_errors
 from .routes import Answer, OutOfRange, in_floats
 from .system import System
 
@@ -24,74 +27,114 @@ class RankWarning(UserWarning):
     """Columns depend on each other, so `fit` chose the solution of minimum norm."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, repr=False)
 class Fit:
     coef: Array
     rank: int
     digits: float  # a cautious estimate of the digits that agree with the exact solution
     route: str
+    stderr: Array | None = None  # NaN where a coefficient is not estimable
+    cov: Cov | None = None
+    dropped: int = 0  # rows of weight 0
+    names: Any = None
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return column_names(self.names, len(self.coef))
+
+    def __repr__(self) -> str:
+        facts = f"rank={self.rank}, digits={self.digits:.1f}, route={self.route!r}"
+        if self.coef.ndim > 1 or len(self.coef) > MOST_NAMED:
+            errors = "" if self.stderr is None else f"stderr={self.stderr!r}, "
+            return f"Fit(coef={self.coef!r}, {errors}{facts})"
+        columns = {"coef": [f"{value:.8g}" for value in self.coef]}
+        if self.stderr is not None:
+            with np.errstate(all="ignore"):
+                columns[f"stderr ({self.cov})"] = [f"{value:.5g}" for value in self.stderr]
+                columns["t"] = [f"{value:.4g}" for value in self.coef / self.stderr]
+        names = ["term", *map(inert, self.terms)]
+        lines = [name.ljust(max(map(len, names))) for name in names]
+        for heading, cells in columns.items():
+            width = 2 + max(map(len, [heading, *cells]))
+            lines = [line + cell.rjust(width) for line, cell in zip(lines, [heading, *cells], strict=True)]
+        return "\n".join([f"Fit({facts})", *lines])
 
 
-def fit(X: Any, y: Any, digits: float | None = None) -> Fit:
+def fit(X: Any, y: Any = None, digits: float | None = None, **keywords: Unpack[Keywords]) -> Fit:
     """Solve min ‖Xb − y‖ as accurately as Householder QR, or to `digits` digits.
 
-    Takes what numpy.linalg.lstsq takes, DataFrames and Dask arrays, and works in float64. Columns that are
-    dependent, exactly or but for rounding, give the minimum-norm solution and a RankWarning that names
-    them. With `digits`, only exact dependence counts, and nothing is truncated.
+    Takes what numpy.linalg.lstsq takes, DataFrames, Dask arrays or a problem, and works in float64. Columns that
+    are dependent, exactly or but for rounding, give the minimum-norm solution and a RankWarning that names
+    them. With `digits`, only exact dependence counts, and nothing is truncated. `weights`, `sigma`, `cov` and
+    `groups` are as for `exact`; with `cov`, the result has `.stderr`.
     """
-    A, b = as_system(X, y)
+    data = data_of(X, y, **keywords)
     wanted = 0 if digits is None else read_value("digits", digits, Digits)
-    answer = _in_any_units(System(A, b, A.shape[1]), X) if wanted < BEYOND_FLOATS else None
-    if not answer or (digits is not None and (digits_of(answer.error) < wanted or answer.rank < min(A.shape))):
-        answer = _exactly(A, b, X)
-    if answer.rank < A.shape[1]:
-        warnings.warn(_about_rank(answer, A.shape, X), RankWarning, stacklevel=2)
-    return Fit(answer.coef, answer.rank, digits_of(answer.error), answer.route)
+    answer = _in_any_units(data) if wanted < BEYOND_FLOATS else None
+    if not answer or (digits is not None and (digits_of(answer.error) < wanted or answer.rank < min(data.X.shape))):
+        answer = _exactly(data)
+    if answer.rank < data.X.shape[1]:
+        warnings.warn(_about_rank(answer, data), RankWarning, stacklevel=2)
+    digits = digits_of(answer.error)
+    return Fit(answer.coef, answer.rank, digits, answer.route, answer.stderr, data.cov, data.dropped, data.names)
+
+
+def _with_errors(system: System, data: Data, units: Array | None = None) -> Answer:
+    answer = in_floats(system, data.cov is not None, units)
+    if data.cov:
+        answer.stderr = standard_errors(system, answer, data.cov, data.groups)
+    return answer
 
 
 @np.errstate(all="ignore")  # each route checks its own numbers
-def _in_any_units(system: System, given: Any) -> Answer:
+def _in_any_units(data: Data) -> Answer | None:
+    """None if floats cannot hold the problem in any units."""
+    system = System(data.X, data.y, data.X.shape[1], data.weights)
     try:
-        return in_floats(system)
+        return _with_errors(system, data)
     except OutOfRange:
-        largest = system.reduce(_largest_entries, lambda top, bottom: np.maximum(top, bottom))
+        largest = system.reduce(largest_entries, lambda top, bottom: np.maximum(top, bottom))
     if not np.isfinite(largest).all():
-        require_finite(system.X, system.y, column_names(given, system.cols))
+        return None
     # Scaling by powers of two is exact, and brings every column's largest entry near 1.
-    powers = np.clip(np.frexp(largest)[1], -1000, 1000)
+    powers, largest = np.clip(np.frexp(largest)[1], -1000, 1000), largest[: system.cols]
     of_X, of_y = powers[: system.cols], powers[system.cols :].reshape(system.y.shape[1:])
     units: Array | None = 2.0 ** np.maximum(of_X - of_X.max(), -900)
-    if np.ptp(of_X[largest[: system.cols] > 0]) < 200:  # one factor serves all, and leaves the least norm as it is
-        of_X, units = np.full_like(of_X, of_X[largest[: system.cols].argmax()]), None
-    scaled = system.changed(lambda A, b: (A * 2.0**-of_X, b * 2.0**-of_y))
+    if largest.any() and np.ptp(of_X[largest > 0]) < 200:  # one factor serves all, and leaves the least norm as it is
+        of_X, units = np.full_like(of_X, of_X[largest.argmax()]), None
     try:
-        answer = in_floats(scaled, units)
-    except OutOfRange:  # a column's own entries span more than floats can hold at once
-        return _exactly(system.X, system.y, given)
+        answer = _with_errors(system.changed(lambda A, b: (A * 2.0**-of_X, b * 2.0**-of_y)), data, units)
+    except OutOfRange:
+        return None
     coef = np.ldexp(answer.coef, np.add.outer(-of_X, of_y))
     if not np.isfinite(coef).all():
         raise InputError("the coefficients overflow float64; rescale the columns or y")
-    return replace(answer, coef=coef, error=1 if (np.abs(coef[answer.coef != 0]) < 1e-307).any() else answer.error)
+    if answer.stderr is not None:
+        answer.stderr = np.ldexp(answer.stderr, np.add.outer(-of_X, 0 * of_y if data.cov is Cov.KNOWN else of_y))
+    has_underflowed = (np.abs(coef[answer.coef != 0]) < np.finfo(float).tiny).any()
+    return replace(answer, coef=coef, error=1 if has_underflowed else answer.error)
 
 
-def _largest_entries(A: Array, b: Array) -> Array:
-    return np.append(largest_entries(A), largest_entries(b))
+def _exactly(data: Data) -> Answer:
+    Y = data.y[:, None] if data.y.ndim == 1 else data.y
+    require_finite(data.X, Y, data.terms)
+    solutions = [solve(replace(data, y=Y[:, k]), data.cov) for k in range(Y.shape[1])]
+
+    def joined(columns: list[Any]) -> Array:
+        return np.column_stack(columns).reshape(-1, *data.y.shape[1:])
+
+    first, stderr = solutions[0], joined([one.stderr for one in solutions]) if data.cov else None
+    return Answer(
+        joined([one.coef for one in solutions]), 0, "exact", first.rank, np.flatnonzero(~first.estimable), stderr=stderr
+    )
 
 
-def _exactly(A: Array, b: Array, given: Any) -> Answer:
-    Y = b[:, None] if b.ndim == 1 else b
-    require_finite(A, Y, column_names(given, A.shape[1]))
-    solutions = [exact(A, Y[:, k]) for k in range(Y.shape[1])]
-    coef = np.column_stack([solution.coef for solution in solutions]).reshape(-1, *b.shape[1:])
-    return Answer(coef, 0, "exact", solutions[0].rank, np.flatnonzero(~solutions[0].estimable))
-
-
-def _about_rank(answer: Answer, shape: tuple[int, ...], given: Any) -> str:
-    rows, cols = shape
+def _about_rank(answer: Answer, data: Data) -> str:
+    rows, cols = data.X.shape
     ending = f"returning the minimum-norm solution at rank {answer.rank}"
     if answer.rank == rows or not answer.involved.size:
         return f"all {cols} columns depend on each other in {rows} rows: {ending}"
-    terms = column_names(given, answer.involved[:MOST_NAMED].max() + 1)
+    terms = column_names(data.names, answer.involved[:MOST_NAMED].max() + 1)
     names = [terms[j] for j in answer.involved[:MOST_NAMED]]
     names += [""] * (len(answer.involved) - len(names))  # these are only counted
     how = "dependent but for rounding, or linearly dependent" if answer.error else "linearly dependent"

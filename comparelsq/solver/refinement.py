@@ -19,6 +19,8 @@ MOST_STEPS = 8
 class Refined(NamedTuple):
     coef: Array
     error: float  # a bound on ‖D(b − β)‖/‖Dβ‖
+    inverse: Array  # W, with WWᵀ ≈ (XᵀX)⁻¹
+    rss: Any
 
 
 def gradient(system: System, coef: Array) -> tuple[Any, ...]:
@@ -57,8 +59,9 @@ def error_bound(factor: Factor, coef: Array, rss: Any) -> float:
 def refine_once(system: System, factor: Factor) -> Refined:
     """b + (RᵀR)⁻¹Xᵀr. This leaves an error of (κu)², which only very uneven rows would notice."""
     slope, rss = gradient(system, factor.coef)
-    coef = factor.coef + factor.inverse.dot(factor.inverse.T.dot(slope))
-    return Refined(coef, error_bound(factor, coef, rss))
+    whitened = factor.inverse.T.dot(slope)
+    coef = factor.coef + factor.inverse.dot(whitened)
+    return Refined(coef, error_bound(factor, coef, rss), factor.inverse, abs(rss - squares(whitened)))
 
 
 def refine(system: System, factor: Factor, contraction: float, slack: float) -> Refined | None:
@@ -69,13 +72,15 @@ def refine(system: System, factor: Factor, contraction: float, slack: float) -> 
     coef, last = factor.coef, math.inf
     for _ in range(MOST_STEPS):
         slope, rss = gradient(system, coef)
-        step = factor.inverse.dot(factor.inverse.T.dot(slope))
+        whitened = factor.inverse.T.dot(slope)
+        step = factor.inverse.dot(whitened)
         coef = coef + step
         bound = error_bound(factor, coef, rss)
         size = worst(squares((step.T * factor.norms).T) ** 0.5 / scaled_length(coef, factor.norms))
-        if contraction * size <= U + slack * bound:
-            return Refined(coef, bound)
-        if not size < last / 8:
-            return Refined(coef, bound) if size <= bound / SAFETY else None
+        is_done, has_stalled = contraction * size <= U + slack * bound, not size < last / 8
+        if is_done or (has_stalled and size <= bound / SAFETY):
+            return Refined(coef, bound, factor.inverse, abs(rss - squares(whitened)))
+        if has_stalled:
+            return None
         last = size
     return None

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import lapack
@@ -29,6 +30,7 @@ from .wide import by_lq
 SMALL_WORK = 200_000  # below this, choosing a route costs more than QR
 TALL = 8  # rows for each column, from which a sample costs little beside the whole
 CHOLESKY_REACH = 1e6  # the normal equations keep 4 digits here, so refinement gains that many a step
+NEAR_ORTHOGONAL = 2.5  # reach over √n, up to which κ²u is no worse than the κu of QR
 PRECONDITIONED_REACH = 1e13  # the products with the preconditioner keep 3 digits here
 EVEN_ENOUGH = 1e7  # up to this reach, refinement's (κu)² is under u, whatever the rows
 
@@ -44,15 +46,25 @@ class Answer:
     route: str
     rank: int
     involved: Array = field(default_factory=lambda: np.zeros(0, int))  # columns in a dependence
+    inverse: Array | None = None  # W, with WWᵀ ≈ (XᵀX)⁻¹ on the columns that are kept
+    rss: Any = None
+    stderr: Array | None = None
+
+    @classmethod
+    def of(cls, refined: Refined, route: str) -> "Answer":
+        return cls(refined.coef, refined.error, route, len(refined.coef), inverse=refined.inverse, rss=refined.rss)
 
 
-def in_floats(system: System, units: Array | None = None) -> Answer:
-    """`units` are those of the columns as the user has them, if the system's were rescaled."""
+def in_floats(system: System, with_errors: bool, units: Array | None = None) -> Answer:
+    """`with_errors`: the factor must be as accurate as Householder's, since standard errors will come from it.
+
+    `units` are those of the columns as the user has them, if the system's were rescaled.
+    """
     if system.in_memory and not (system.X[0].any() or system.X.any()):
         return _of_zeros(system)
     if system.rows < system.cols:
-        return _wide(system, units)
-    return _by_gram(system) or _by_qr(system, units)
+        return _wide(system, with_errors, units)
+    return _by_gram(system, with_errors) or _by_qr(system, units)
 
 
 def _of_zeros(system: System) -> Answer:
@@ -61,34 +73,37 @@ def _of_zeros(system: System) -> Answer:
     return Answer(np.zeros((system.cols, *system.y.shape[1:])), 0, "pivoted QR", 0, np.arange(system.cols))
 
 
-def _by_gram(system: System) -> Answer | None:
+def _by_gram(system: System, with_errors: bool) -> Answer | None:
     """Through a Gram matrix, which BLAS forms at twice the speed of QR or more."""
     rows, cols = system.rows, system.cols
     if rows * cols * (cols + 10) < SMALL_WORK or rows < 2 * cols:
         return None
-    rough = _rough_factor(system) if rows >= TALL * cols and system.in_memory else None
-    if rough:
-        factor = preconditioned(system, rough)
-        if not factor or not factor.reach < PRECONDITIONED_REACH or _is_uneven(system, factor):
+    # Refinement mends the coefficients of plain Cholesky, but not its factor, whose error is κ²u.
+    most_reach = NEAR_ORTHOGONAL * math.sqrt(cols) if with_errors else CHOLESKY_REACH
+    rough = _rough_factor(system, most_reach) if rows >= TALL * cols and system.in_memory else None
+    if not rough:
+        if not (rough := cholesky(system)) or not rough.reach < CHOLESKY_REACH:
             return None
-        route, refined = "preconditioned Cholesky", refine(system, factor, 100 * U * factor.reach, slack=0.01)
-    else:
-        factor = cholesky(system)
-        if not factor or not factor.reach < CHOLESKY_REACH:
-            return None
-        route, refined = "Cholesky", refine(system, factor, U * factor.reach**2, slack=0)
-    return Answer(*refined, route, cols) if refined else None
-
-
-def _rough_factor(system: System) -> Factor | None:
-    """From a few rows, if they show that plain Cholesky would fail and a preconditioner would not."""
-    G = gram(system.sample(system.cols + 8)[0])
-    R, indefinite = lapack.dpotrf(G)
-    if not indefinite and (R.diagonal() ** 2 / G.diagonal()).min() > 10 / CHOLESKY_REACH**2:
+        if rough.reach < most_reach:
+            refined = refine(system, rough, U * rough.reach**2, slack=0)
+            return refined and Answer.of(refined, "Cholesky")
+    factor = preconditioned(system, rough)
+    if not factor or not factor.reach < PRECONDITIONED_REACH or _is_uneven(system, factor):
         return None
+    refined = refine(system, factor, 100 * U * factor.reach, slack=0.01)
+    return refined and Answer.of(refined, "preconditioned Cholesky")
+
+
+def _rough_factor(system: System, most_reach: float) -> Factor | None:
+    """From a few rows, if they show that plain Cholesky would not do and a preconditioner would."""
+    if most_reach == CHOLESKY_REACH:  # a quick look is enough to tell most problems from that far out
+        G = gram(system.sample(system.cols + 8)[0])
+        R, indefinite = lapack.dpotrf(G)
+        if not indefinite and (R.diagonal() ** 2 / G.diagonal()).min() > 10 / CHOLESKY_REACH**2:
+            return None
     triangle = triangle_of(*system.sample(2 * system.cols + 16))
     factor = factor_of(triangle) if all(map(within_range, triangle)) else None
-    return factor if factor and factor.reach < PRECONDITIONED_REACH else None
+    return factor if factor and most_reach < factor.reach < PRECONDITIONED_REACH else None
 
 
 def _is_uneven(system: System, factor: Factor) -> bool:
@@ -108,8 +123,8 @@ def _by_qr(system: System, units: Array | None) -> Answer:
     if not (factor and _is_trusted(factor)):
         return _of_doubtful_rank(system, triangle, units)
     if _is_uneven(system, factor):
-        return Answer(*_row_by_row(system, factor.norms), "sorted QR", system.cols)
-    return Answer(*refine_once(system, factor), "QR", system.cols)
+        return Answer.of(_row_by_row(system, factor.norms), "sorted QR")
+    return Answer.of(refine_once(system, factor), "QR")
 
 
 def _row_by_row(system: System, norms: Array) -> Refined:
@@ -117,8 +132,9 @@ def _row_by_row(system: System, norms: Array) -> Refined:
     triangle, order = row_stable(system, evenness(system, norms).units)
     if not (factor := factor_of(triangle)):
         raise OutOfRange
-    coef = factor.coef[np.argsort(order)]
-    return Refined(coef, error_bound(factor, factor.coef, gradient(system, coef)[1]))
+    back = np.argsort(order)
+    rss = gradient(system, factor.coef[back])[1]
+    return Refined(factor.coef[back], error_bound(factor, factor.coef, rss), factor.inverse[back], rss)
 
 
 def _of_doubtful_rank(system: System, triangle: Triangle, units: Array | None) -> Answer:
@@ -135,30 +151,35 @@ def _of_doubtful_rank(system: System, triangle: Triangle, units: Array | None) -
     if not rank:
         return _of_zeros(system)
     if uneven:
-        basic, error = _row_by_row(system.columns(kept), norms[kept])
+        basic, error, of_kept, rss = _row_by_row(system.columns(kept), norms[kept])
+        inverse = _among_zeros(of_kept, kept, system.cols)
     else:
-        basic, error = refine_once(system, _embedded(dependence))
+        basic, error, inverse, rss = refine_once(system, _embedded(dependence))
         basic = basic[kept]
     coef = least_norm(dependence, basic, units)
     # Floats cannot tell an exact dependence from a near one, whose exact solution is nothing like this.
-    return Answer(coef, error if rank == system.cols else 1, "pivoted QR", rank, dependence.involved)
+    return Answer(coef, error if rank == system.cols else 1, "pivoted QR", rank, dependence.involved, inverse, rss)
 
 
 def _embedded(dependence: Dependence) -> Factor:
     """The factor of the kept columns, with rows of zeros for the others: X need not be cut up to use it."""
     factor = factor_of(dependence.triangle)
     assert factor  # the kept columns are independent
-    cols = len(dependence.norms)
-    inverse, coef = np.zeros((cols, len(dependence.kept))), np.zeros((cols, *factor.coef.shape[1:]))
-    inverse[dependence.kept], coef[dependence.kept] = factor.inverse, factor.coef
+    inverse, coef = (_among_zeros(one, dependence.kept, len(dependence.norms)) for one in (factor.inverse, factor.coef))
     return replace(factor, inverse=inverse, coef=coef, norms=dependence.norms)
 
 
-def _wide(system: System, units: Array | None) -> Answer:
+def _among_zeros(values: Array, rows: Array, count: int) -> Array:
+    whole = np.zeros((count, *values.shape[1:]))
+    whole[rows] = values
+    return whole
+
+
+def _wide(system: System, with_errors: bool, units: Array | None) -> Answer:
     X, y = system.whole()
     norms = np.sqrt(squares(X))
     if not (within_range(norms[None]) and within_range(y)) or X[:, norms == 0].any():
         raise OutOfRange
-    if units is None and (found := by_lq(X, y, norms)):
+    if units is None and not with_errors and (found := by_lq(X, y, norms)):
         return Answer(found.coef, found.error, "LQ", found.rank)
     return _of_doubtful_rank(System(X, y, system.cols), Triangle(X, y), units)

@@ -3,7 +3,7 @@
 y is a vector or a matrix of right-hand sides.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core import Array
 from ..core.arrays import is_dask
-from ..core.rows import cache_rows, reduce_rows
+from ..core.rows import blocks, cache_rows, reduce_rows, take
 
 T = TypeVar("T")
 Change = Callable[[Array, Array], tuple[Array, Array]]
@@ -24,6 +24,7 @@ class System:
     X: Array
     y: Array
     cols: int
+    weights: Array | None = None  # each row is scaled by the root of its own
     changes: tuple[Change, ...] = ()
 
     @property
@@ -31,11 +32,15 @@ class System:
         return len(self.X)
 
     @property
+    def arrays(self) -> tuple[Array, Array, Array | None]:
+        return self.X, self.y, self.weights
+
+    @property
     def in_memory(self) -> bool:
-        return not (is_dask(self.X) or is_dask(self.y))
+        return not any(map(is_dask, self.arrays))
 
     def changed(self, change: Change, cols: int | None = None) -> "System":
-        return System(self.X, self.y, cols or self.cols, (*self.changes, change))
+        return System(self.X, self.y, cols or self.cols, self.weights, (*self.changes, change))
 
     def columns(self, kept: Array) -> "System":
         return self.changed(lambda A, b: (A[:, kept], b), len(kept))
@@ -43,17 +48,20 @@ class System:
     def reduce(self, summarise: Callable[[Array, Array], T], merge: Callable[[T, T], T], caches: int = 1) -> T:
         """Over blocks of `caches` times what stays in cache."""
         of_block = partial(_summarise_changed, summarise, self.changes)
-        return reduce_rows(self.X, self.y, of_block, merge, caches * cache_rows(self.cols))
+        return reduce_rows(self.arrays, of_block, merge, caches * cache_rows(self.cols))
+
+    def blocks_with(self, extra: Array | None) -> Iterator[tuple[Array, Array, Array | None]]:
+        for *block, own in blocks((*self.arrays, extra), cache_rows(2 * self.cols)):
+            yield *_apply(self.changes, *block), own
 
     def whole(self) -> tuple[Array, Array]:
-        return _apply(self.changes, self.X, self.y)
+        return _apply(self.changes, *self.arrays)
 
     def sample(self, count: int) -> tuple[Array, Array]:
         """One row from each of `count` equal stretches."""
         if count >= self.rows:
             return self.whole()
-        rows = _spread_out(count, self.rows)
-        return _apply(self.changes, self.X[rows], self.y[rows])
+        return _apply(self.changes, *take(self.arrays, _spread_out(count, self.rows)))
 
 
 @lru_cache(maxsize=8)
@@ -62,15 +70,18 @@ def _spread_out(count: int, rows: int) -> Array:
     return ((strata + strata * GOLDEN % 1) * (rows / count)).astype(np.intp)
 
 
-def _apply(changes: tuple[Change, ...], A: Array, b: Array) -> tuple[Array, Array]:
+def _apply(changes: tuple[Change, ...], A: Array, b: Array, weights: Array | None) -> tuple[Array, Array]:
     A, b = np.asarray(A, np.float64), np.asarray(b, np.float64)
+    if weights is not None:
+        roots = np.sqrt(np.asarray(weights))
+        A, b = A * roots[:, None], (b.T * roots).T
     for change in changes:
         A, b = change(A, b)
     return A, b
 
 
-def _summarise_changed(summarise: Callable[[Array, Array], T], changes: tuple[Change, ...], A: Array, b: Array) -> T:
-    return summarise(*_apply(changes, A, b))
+def _summarise_changed(summarise: Callable[[Array, Array], T], changes: tuple[Change, ...], *block: Any) -> T:
+    return summarise(*_apply(changes, *block))
 
 
 def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:

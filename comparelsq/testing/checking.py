@@ -27,7 +27,12 @@ Kind = Literal["stable", "forward", "normal", "iterative"]
 KINDS = {
     "stable": Theory.STABLE, "forward": Theory.PSEUDOINVERSE, "normal": Theory.INVERSE, "iterative": Theory.ITERATIVE,
 }  # fmt: skip
-SHAPES: dict[str, dict[str, Any]] = {"lu": {"square": True}, "closed_form": {"intercept": True, "max_cols": 3}}
+SHAPES: dict[str, dict[str, Any]] = {
+    "lu": {"square": True},
+    "closed_form": {"intercept": True, "max_cols": 3},
+    "polyfit": {"polynomial": True, "max_cols": 4},
+    "linregress": {"polynomial": True, "max_cols": 2},
+}
 
 
 class Hung(BaseException):
@@ -75,7 +80,8 @@ def summary(findings: list[Finding]) -> str:
     return "\n".join([*map(str, findings), *example])
 
 
-def in_process(chosen: Method) -> Callable[[Problem], Array]:
+def in_process(chosen: Method, errors: bool = False) -> Callable[[Problem], Array]:
+    """A function that gives its coefficients or, if so asked, its standard errors."""
     if reason := load(chosen):
         raise InputError(reason)
 
@@ -83,8 +89,8 @@ def in_process(chosen: Method) -> Callable[[Problem], Array]:
         try:
             with warnings.catch_warnings(action="ignore"):
                 solution = chosen(problem)
-            if solution.status is Status.OK:
-                return coefficients(solution, len(problem.terms))
+                if solution.status is Status.OK:
+                    return np.array(solution.stderr, float) if errors else coefficients(solution, len(problem.terms))
         except NotApplicable as reason:
             raise Declined(str(reason)) from None
         except (Exception, SystemExit) as error:
@@ -92,6 +98,10 @@ def in_process(chosen: Method) -> Callable[[Problem], Array]:
         raise Declined(solution.message)
 
     return solve
+
+
+def _errors_of(chosen: Method) -> Callable[[Problem], Array] | None:
+    return in_process(chosen, errors=True) if chosen.covariances else None
 
 
 def examine(
@@ -123,7 +133,7 @@ def examine(
         tolerance = tolerance or chosen.stops_at
         if not tolerance:
             raise InputError("an iterative solver is checked against its stopping tolerance: give `tolerance`")
-    subject = Subject(runner(chosen), theory, tolerance)
+    subject = Subject(runner(chosen), theory, tolerance, _errors_of(chosen))
     edges = [*(10.0**power for power in range(0, 16, 2) if 10.0**power < max_condition), max_condition]
     shape = SHAPES.get(chosen.name, {}) if chosen.family is not Family.USER else {}
     stages = {
@@ -133,7 +143,7 @@ def examine(
     findings: list[Finding] = []
     with suppress(Hung):
         for name in PROPERTIES:
-            if name == "backward_stability" and theory is not Theory.STABLE:
+            if not {"backward_stability": theory is Theory.STABLE, "standard_errors": subject.errors}.get(name, True):
                 continue
             findings.append(finding := Finding(name, name not in OPTIONAL or name in require))
             if name in OPTIONAL:
@@ -221,7 +231,8 @@ def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, cho
 def replay(solver: Choice, name: str, X: Any, y: Any, *, kind: Kind = "stable", tolerance: float = 0) -> None:
     """Test one property on one problem, as a counterexample does."""
     require_known(name, PROPERTIES, "property")
-    subject = Subject(in_process(method(solver)), KINDS[read_value("kind", kind, Kind)], tolerance)
+    chosen = method(solver)
+    subject = Subject(in_process(chosen), KINDS[read_value("kind", kind, Kind)], tolerance, _errors_of(chosen))
     try:
         with suppress(NoPromise):
             PROPERTIES[name](subject, Problem(X, y))

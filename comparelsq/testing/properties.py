@@ -10,12 +10,12 @@ from functools import partial
 
 import numpy as np
 
-from ..core import Array, Cause, Problem, Theory, norm
+from ..core import Array, Cause, Cov, Problem, Theory, norm
 from ..reference import Exact
 from ..reference.errors import relative_error
 from ..reference.linear import backward_error
 from ..reference.sensitivity import digits_of, wedin
-from ..reference.solving import exact_of
+from ..reference.solving import exact_of, solve
 
 
 class Declined(Exception):
@@ -38,6 +38,7 @@ class Subject:
     solve: Callable[[Problem], Array]
     theory: Theory = Theory.STABLE
     tolerance: float = 0  # of an iterative method's stopping rule
+    errors: Callable[[Problem], Array] | None = None  # its standard errors, if it offers any
 
 
 def _perturbation(subject: Subject, reference: Exact) -> float:
@@ -145,6 +146,16 @@ def input_unchanged(subject: Subject, problem: Problem) -> None:
             raise OverwroteInput
 
 
+def standard_errors(subject: Subject, problem: Problem) -> None:
+    """Gives classical standard errors with no squaring of the condition number."""
+    reference = solve(problem, Cov.CLASSICAL)
+    bound = max(_perturbation(subject, reference) * 10 ** -reference.se_data_digits(Cov.CLASSICAL) / reference.u, 1e-12)
+    if not subject.errors or bound >= 1:
+        raise NoPromise
+    error = np.abs(subject.errors(problem) / reference.stderr - 1).max()
+    _require(error, bound, "the standard errors match the exact ones")
+
+
 def units(subject: Subject, problem: Problem) -> None:
     """Is as accurate whatever the columns' units."""
     accuracy(subject, problem)
@@ -159,6 +170,6 @@ PROPERTIES = {
     prop.__name__: prop
     for prop in (
         accuracy, backward_stability, orthogonality, row_order, column_order, scaling, input_unchanged, units,
-        minimum_norm,
+        minimum_norm, standard_errors,
     )
 }  # fmt: skip

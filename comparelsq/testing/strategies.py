@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
@@ -21,16 +22,24 @@ def problems(
     min_condition: float = 1,
     square: bool = False,
     intercept: bool = False,
+    polynomial: bool = False,
+    weighted: bool = False,
 ) -> Problem:
     """Full-rank problems whose columns have like norms, with no, a small or a large residual."""
     low, high = math.log10(min_condition), math.log10(max_condition)
-    cols = draw(st.integers(min(2 if low or intercept else 1, max_cols), min(max_cols, max_rows)))
+    cols = draw(st.integers(min(2 if low or intercept or polynomial else 1, max_cols), min(max_cols, max_rows)))
     rows = cols if square else draw(st.integers(cols, min(cols + 20, max_rows)) | st.integers(cols, max_rows))
+    rng, condition = np.random.default_rng(draw(SEEDS)), 10 ** (low + (high - low) * draw(st.integers(0, 20)) / 20)
+    posing: dict[str, Any] = {"weights": rng.uniform(0.25, 4, rows)} if weighted else {}
+    if polynomial:  # each power of points that lie this far from 0 raises the condition by that much
+        x = np.linspace(-1, 1, rows) + (condition ** (1 / (cols - 1)) - 1) / 4
+        noise = draw(st.sampled_from([1e-6, 1])) * rng.standard_normal(rows)
+        return Problem(np.vander(x, cols), np.cos(x) + noise, **posing)
     X, y, _ = randsvd(
-        np.random.default_rng(draw(SEEDS)),
+        rng,
         rows=rows,
         cols=cols,
-        cond=10 ** (low + (high - low) * draw(st.integers(0, 20)) / 20),
+        cond=condition,
         spectrum=draw(st.sampled_from(["geometric", "one_small", "one_large"])),
         residual=draw(st.sampled_from([0, 1e-6, 1])) if rows > cols else 0,
     )
@@ -40,7 +49,7 @@ def problems(
         mirror = (X[:, 0] - constant) / np.linalg.norm(X[:, 0] - constant)
         X, y = X - 2 * np.outer(mirror, mirror @ X), y - 2 * mirror * (mirror @ y)
         X[:, 0] = constant
-    return Problem(X, y)
+    return Problem(X, y, **posing)
 
 
 @st.composite

@@ -1,0 +1,225 @@
+"""The commands."""
+
+import json
+import shlex
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click import argument, option
+
+from ..version import __version__
+from .display import progress_shown, show
+from .options import FORMATS, JSON, METHODS, PAGE, REFERENCE_TIMEOUT, THREADS, TIMEOUT, reading_of, reading_options
+
+if TYPE_CHECKING:
+    from ..api import Comparison
+    from ..report.document import Section
+
+
+class Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)  # the most used first
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(130)  # click's 1 would read as a failed check, or a regression
+
+
+@click.group(cls=Commands, context_settings={"show_default": True})
+@click.version_option(__version__, message="%(version)s", help="Print the version.")
+def app() -> None:
+    """Compare least-squares methods against the exact solution."""
+
+
+def _command() -> str:
+    """This command, to repeat it. Absolute paths lose their folders: reports get shared."""
+    words = [part for word in sys.argv[1:] for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    words = [Path(word).name if Path(word).is_absolute() else word for word in words]
+    return shlex.join(["comparelsq", *words])
+
+
+def _measure(load: Callable[[], Any], page: Path | None, **options: Any) -> "Comparison":
+    from ..measure.worker import started_early
+
+    with started_early(options["threads"]) as worker:
+        from ..measure.remote import preload
+        from ..methods import METHODS, choose
+        from ..report.files import require_room_for
+
+        everyday = [one for one in METHODS.values() if one.everyday]
+        preload(worker, everyday if options["methods"] is None else choose(options["methods"]))
+        if page:
+            require_room_for(page)
+        from ..api import compare
+
+        with progress_shown() as progress:
+            problems = iter(load())  # not a list: nothing here may keep a large X alive
+            if page:
+                from ..report.publish import warm_up
+
+                warm_up()
+            result = compare(problems, progress=progress, **options)
+    result.results.command = _command()
+    return result
+
+
+def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page: Path | None) -> None:
+    if as_json:
+        print(json.dumps(result.to_json(), allow_nan=False))
+    else:
+        show(*sections)
+    if page:
+        print(f"Wrote {result.report(page)}", file=sys.stderr)
+
+
+@app.command()
+@argument(
+    "sources",
+    nargs=-1,
+    required=True,
+    metavar="SOURCE...",
+    help="Files, - for standard input, or generators such as randsvd:cond=1e8.",
+)
+@METHODS
+@option("--digits", type=float, help="Digits to reach; by default 10, or as many as survive rounding.")
+@reading_options
+@TIMEOUT
+@REFERENCE_TIMEOUT
+@THREADS
+@JSON
+@PAGE
+def compare(
+    sources: tuple[str, ...],
+    methods: str | None,
+    digits: float | None,
+    timeout: float | None,
+    reference_timeout: float | None,
+    threads: int,
+    as_json: bool,
+    page: Path | None,
+    **how_to_read: Any,
+) -> None:
+    """Compare methods on your data or on generated problems."""
+
+    def load() -> Any:
+        from ..readers import read_source
+
+        reading = reading_of(how_to_read)
+        return [problem for source in sources for problem in read_source(source, reading)]
+
+    limits = {"timeout": timeout, "reference_timeout": reference_timeout, "threads": threads}
+    result = _measure(load, page, methods=methods, digits=digits, **limits)
+    _finish(result, result.sections(), as_json, page)
+
+
+@app.command()
+@argument("folder", type=Path, required=False, help="Of NIST's .dat files; by default they are downloaded once.")
+@METHODS
+@TIMEOUT
+@REFERENCE_TIMEOUT
+@THREADS
+@JSON
+@PAGE
+def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) -> None:
+    """Score methods against NIST's certified values."""
+
+    def load() -> Any:
+        from ..readers.nist import download, read_folder
+
+        return read_folder(folder or download())
+
+    if options["methods"] is None:
+        from ..problems.suites import EQUAL_TERMS
+
+        options["methods"] = ["all", *EQUAL_TERMS]
+    result = _measure(load, page, **options)
+    from ..report.standings import Standings
+    from ..report.summary import nist_section
+
+    section = nist_section(Standings(result.results))
+    _finish(result, [section] if section else result.sections(), as_json, page)
+
+
+@app.command()
+@option("--suite", default="standard", help="quick, standard or full.")
+@option("--out", type=Path, default="reports", metavar="DIR", help="The report's folder.")
+@option("--methods", metavar="A,B", help="Methods to add, such as module:function.")
+@FORMATS
+@TIMEOUT
+@REFERENCE_TIMEOUT
+@THREADS
+def run(suite: str, out: Path, methods: str | None, formats: str, **limits: Any) -> None:
+    """Measure a suite and write its report. If interrupted, run it again to carry on."""
+    from ..measure.journal import journal_in, measure_suite
+    from ..measure.worker import started_early
+    from ..methods import choose
+    from ..problems import suites
+    from ..report.files import figure_formats, page_paths, require_room_for
+
+    blocks, extra, forms = (suites.suite(suite), [] if methods is None else choose(methods), figure_formats(formats))
+    require_room_for(out)
+    with journal_in(page_paths(out)[0].parent) as journal:
+        with started_early(limits["threads"]), progress_shown() as progress:
+            results = measure_suite(blocks, extra, journal, progress, **limits)
+        results.command = _command()
+        from ..report.publish import publish
+
+        print(f"Wrote {publish(results, out, formats=forms)}")
+
+
+@app.command()
+@argument("results", nargs=-1, type=Path, help="Saved trials or asv's results; several are merged.")
+@option("--out", type=Path, metavar="DIR", help="By default reports/; with --against, nowhere.")
+@option("--against", type=Path, metavar="OLD", help="List regressions, and exit 1 if there are any.")
+@FORMATS
+def report(results: tuple[Path, ...], out: Path | None, against: Path | None, formats: str) -> None:
+    """Report on saved trials, or compare them with older ones."""
+    from ..measure.loading import load_results
+    from ..report.regressions import regressions
+
+    new, *more = map(load_results, results or [Path(".asv/results")])
+    for other in more:
+        new.merge(other)
+    section, worse = regressions(new, load_results(against)) if against else (None, False)
+    if out or not against:
+        from ..report.publish import publish
+
+        print(f"Wrote {publish(new, out or Path('reports'), formats=formats)}")
+    if section:
+        show(section)
+    sys.exit(int(worse))
+
+
+@app.command()
+@argument("solver", help="module:function, or a method's name.")
+@option("--kind", default="stable", help="The bound to meet: stable, forward, normal (κ²u) or iterative.")
+@option("--tolerance", type=float, default=0, help="An iterative solver's stopping tolerance.")
+@option(
+    "--require", default="", show_default=False, metavar="units,minimum_norm", help="Optional properties to insist on."
+)
+@option("--max-condition", type=float, default="1e10", help="The largest condition number to try.")
+@option("--max-rows", default=1000, help="The most rows to try.")
+@option("--examples", default=30, help="For each property and each factor of 100 in the condition.")
+@option("--timeout", type=float, default=20, metavar="SECONDS", help="The limit for each call.")
+def check(solver: str, require: str, **options: Any) -> None:
+    """Test a solver's properties. Exits 1 if a required one fails."""
+    from ..core.text import inert
+    from ..testing.checking import failed, summary
+    from ..testing.isolated import examine_isolated
+
+    findings = examine_isolated(solver, require=require.replace(",", " ").split(), **options)
+    print(*map(inert, summary(findings).split("\n")), sep="\n")
+    sys.exit(int(bool(failed(findings))))
+
+
+@app.command("list")
+def list_() -> None:
+    """List the methods, generators and suites."""
+    from ..report.inventory import inventory
+
+    show(*inventory())

@@ -1,0 +1,58 @@
+"""Results on standard output, and progress on standard error."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..report.document import Section
+
+QUIET_SECONDS = 5
+
+
+def show(*sections: "Section") -> None:
+    from rich.console import Console
+
+    from ..report import terminal
+
+    console = Console(width=None if sys.stdout.isatty() else 140)
+    for section in sections:
+        terminal.show(console, section)
+
+
+@contextmanager
+def progress_shown() -> Iterator[Callable[[int, int, str], None]]:
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+    from ..core.text import inert
+
+    columns = BarColumn(20), MofNCompleteColumn(), TextColumn("{task.description}", markup=False)
+    console = Console(stderr=True)
+    if not console.is_terminal:
+        yield _OccasionalLines()
+        return
+    # It is redrawn between trials only, so that drawing never competes with timing.
+    with Progress(*columns, console=console, transient=True, auto_refresh=False) as bar:
+        task = bar.add_task("reading", total=None)
+        yield lambda done, total, what: bar.update(
+            task, completed=done, total=total, description=inert(what), refresh=True
+        )
+
+
+class _OccasionalLines:
+    """Progress for a log: a line only while no trial has ended for some time, as in a long reference."""
+
+    def __init__(self) -> None:
+        self.done, self.due = -1, 0.0
+
+    def __call__(self, done: int, total: int, what: str) -> None:
+        from ..core.text import inert
+
+        if done == self.done and time.monotonic() < self.due:
+            return
+        if done == self.done:
+            print(inert(what), file=sys.stderr)
+        self.done, self.due = done, time.monotonic() + QUIET_SECONDS

@@ -1,0 +1,64 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+from click import option
+
+if TYPE_CHECKING:
+    from ..readers import Reading
+
+METHODS = option("--methods", metavar="A,B", help="Names, name:option=value, module:function, or all.")
+TIMEOUT = option(
+    "--timeout", type=float, metavar="SECONDS", help="The limit for each trial; by default it grows with size."
+)
+REFERENCE_TIMEOUT = option(
+    "--reference-timeout", type=float, metavar="SECONDS", help="The limit for each exact answer; by default 600."
+)
+THREADS = option("--threads", type=click.IntRange(1), default=1, metavar="N", help="BLAS threads.")
+JSON = option("--json", "as_json", is_flag=True, help="Print strict JSON and nothing else.")
+PAGE = option("--report", "page", type=Path, metavar="FILE", help="Also write a page (.html) or a report's folder.")
+FORMATS = option(
+    "--format", "formats", default="", show_default=False, metavar="png,pdf", help="Figure formats to write beside SVG."
+)
+READING = [
+    option("--target", metavar="COLUMN", help="The column to fit; by default the last."),
+    option("--intercept/--no-intercept", default=True, help="Add a column of ones to a table."),
+    option("--formula", help='Such as "y ~ x + I(x**2) + C(group)".'),
+    option("--model", help='A nonlinear model, such as "y = a*exp(-b*t) + c".'),
+    option("--start", metavar="a=1,b=0.1", help="The model's parameters and their start."),
+    option("--rhs", type=Path, metavar="FILE", help="The right-hand side for a matrix file."),
+    option("--sheet", help="A workbook's sheet; by default the first with a table."),
+    option("--header", type=int, metavar="ROW", help="The row of names, or 0 if there is none."),
+    option("--delimiter", help="Detected unless given."),
+    option("--decimal", help="The decimal mark. Detected unless given."),
+    option("--encoding", help="Detected unless given."),
+    option(
+        "--index/--no-index", default=None, help="Whether the first column is a saved index. Detected unless given."
+    ),
+    option("--missing", metavar="ND,-999", help="Values that mark a gap."),
+    option("--skip-rows", metavar="7,9-12", help="Rows to leave out."),
+    option("--keep-rows", metavar="7,9-12", help="Rows that are data, though they look like totals."),
+    option("--date-format", metavar="%d/%m/%Y", help="Of dates in a formula. Detected unless given."),
+    option("--weights", metavar="COLUMN", help="Minimise the sum of weight × residual²."),
+    option("--sigma", metavar="COLUMN", help="Standard deviations, which give weights of 1/sigma²."),
+    option("--cov", metavar="KIND", help="Standard errors: classical, known, or hc0 to hc3."),
+    option("--cluster", "groups", metavar="COLUMN", help="Standard errors clustered by this column."),
+]
+
+
+def reading_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for add in reversed(READING):
+        command = add(command)
+    return command
+
+
+def reading_of(given: dict[str, Any]) -> "Reading":
+    """From the values of READING."""
+    from ..core.options import parse_pairs
+    from ..readers import Reading
+
+    start: Any = given["start"] and parse_pairs(given["start"])
+    return Reading(**given | {"start": start})

@@ -1,0 +1,156 @@
+"""The regression calls of statistical libraries. They take weights themselves, and most offer standard errors."""
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from ..core import Array, Cov, NotApplicable, Problem, Remedy, Solution, unit_roundoff
+from ..core.arrays import constant_column
+
+STATSMODELS_NAMES = {Cov.CLASSICAL: "nonrobust", Cov.KNOWN: "fixed scale", Cov.CLUSTER: "cluster"}
+
+
+def statsmodels(problem: Problem) -> Solution:
+    """statsmodels' OLS or WLS: the pseudoinverse, and what inference needs.
+
+    About 10mn² flops. Drops singular values under 1e-15 of the largest.
+    """
+    return _statsmodels(problem, "pinv")
+
+
+def statsmodels_qr(problem: Problem) -> Solution:
+    """statsmodels' OLS or WLS by QR, with Q formed. It computes the pseudoinverse as well, for its robust errors.
+
+    About 12mn² flops. Its coefficients are backward stable, but its classical errors come from inverting RᵀR,
+    which squares the condition number and can raise. Dependent columns defeat it.
+    """
+    return _statsmodels(problem, "qr")
+
+
+def _statsmodels(problem: Problem, method: str) -> Solution:
+    from statsmodels.regression.linear_model import OLS, WLS
+
+    model = OLS(problem.y, problem.X) if problem.weights is None else WLS(problem.y, problem.X, problem.weights)
+    clusters = None if problem.groups is None else {"groups": problem.groups}
+    result = model.fit(method=method, cov_type=_cov_type(problem), cov_kwds=clusters)
+    return Solution(result.params, errors=lambda: result.bse)
+
+
+def _cov_type(problem: Problem) -> str:
+    cov = problem.cov or Cov.CLASSICAL
+    return STATSMODELS_NAMES.get(cov, cov.upper())
+
+
+def statsmodels_call(problem: Problem, method: str = "") -> str:
+    arguments = [f"method={method!r}"] if method else []
+    if problem.cov not in (None, Cov.CLASSICAL):
+        arguments.append(f"cov_type={_cov_type(problem)!r}")
+    if problem.groups is not None:
+        arguments.append("cov_kwds={'groups': groups}")
+    model = "OLS(y, X)" if problem.weights is None else "WLS(y, X, w)"
+    return f"statsmodels.api.{model}.fit({', '.join(arguments)}).params"
+
+
+def sklearn(problem: Problem) -> Solution:
+    """scikit-learn's LinearRegression: centre the columns if there is an intercept, then `gelsd`.
+
+    2mn² + O(n³) flops. Recent versions silently drop singular values under 1e-6 of the largest.
+    """
+    return _linear_regression(problem)
+
+
+def _linear_regression(problem: Problem, **settings: Any) -> Solution:
+    from sklearn.linear_model import LinearRegression
+
+    X, y, weights = problem.X, problem.y, problem.weights
+    if (constant := _intercept(X)) is None:
+        model = LinearRegression(fit_intercept=False, **settings).fit(X, y, weights)
+        return Solution(model.coef_, rank=model.rank_)
+    model = LinearRegression(**settings).fit(np.delete(X, constant, 1), y, weights)
+    return Solution(np.insert(model.coef_, constant, model.intercept_ / X[0, constant]), rank=model.rank_ + 1)
+
+
+def sklearn_call(problem: Problem) -> str:
+    targets = "y" if problem.weights is None else "y, sample_weight=w"
+    if (constant := _intercept(problem.X)) is None:
+        return f"sklearn.linear_model.LinearRegression(fit_intercept=False).fit(X, {targets}).coef_"
+    return f"sklearn.linear_model.LinearRegression().fit(numpy.delete(X, {constant}, axis=1), {targets})"
+
+
+def _intercept(X: Array) -> int | None:
+    return constant_column(X) if X.shape[1] > 1 else None
+
+
+class Polynomial(NamedTuple):
+    problem: Problem
+    x: Array
+    columns: list[int]  # of X, from the highest power down
+
+
+def as_polynomial(problem: Problem) -> Polynomial:
+    """Where the columns are 1, x, x², … in any order, but for the rounding of each power."""
+    X, cols = problem.X, problem.shape[1]
+    constant, telling = constant_column(X), np.abs(X[:: -(-len(X) // 64)]).sum(0)
+    if cols > 1 and constant is not None and X[0, constant] == 1:
+        others = [j for j in np.argsort(telling).tolist() if j != constant]
+        for base in [others[0], others[-1], *others[1:-1]][: min(cols - 1, MOST_BASES)]:
+            if columns := _powers_of(X, base):
+                return Polynomial(problem, X[:, base].copy(), [*columns[::-1], constant])
+    raise NotApplicable("needs the columns 1, x, x², …")
+
+
+MOST_BASES = 30  # a polynomial of higher degree is beyond floats anyway
+
+
+def _powers_of(X: Array, base: int) -> list[int] | None:
+    columns, slack = [base], 2 * X.shape[1] * unit_roundoff(X.dtype)
+    for exponent in range(2, X.shape[1]):
+        candidates = np.flatnonzero(np.isclose(X[-1], X[-1, base] ** exponent, rtol=slack, atol=0))
+        unused = (int(j) for j in candidates if j not in columns)
+        column = next((j for j in unused if np.allclose(X[:, j], X[:, base] ** exponent, rtol=slack, atol=0)), None)
+        if column is None:
+            return None
+        columns.append(column)
+    return columns
+
+
+def as_line(problem: Problem) -> Polynomial:
+    if problem.shape[1] != 2:
+        raise NotApplicable("needs an intercept and one regressor")
+    return as_polynomial(problem)
+
+
+def polyfit(polynomial: Polynomial) -> Solution:
+    """numpy's polyfit: `lstsq` on scaled columns.
+
+    2mn² flops. Warns when it truncates, at m·ε. Its covariance inverts XᵀX, which squares the condition number.
+    """
+    problem, x, columns = polynomial
+    roots, back = None if problem.weights is None else np.sqrt(problem.weights), np.argsort(columns)
+    fit: Any = partial(np.polyfit, x, problem.y, len(columns) - 1, w=roots)
+    if problem.cov in (Cov.CLASSICAL, Cov.KNOWN):
+        coef, covariance = fit(cov="unscaled" if problem.cov is Cov.KNOWN else True)
+        return Solution(coef[back], errors=lambda: np.sqrt(covariance.diagonal())[back])
+    return Solution(fit()[back], errors=lambda: np.sqrt(fit(cov=True)[1].diagonal())[back])
+
+
+def polyfit_call(problem: Problem) -> str:
+    weights = "" if problem.weights is None else ", w=numpy.sqrt(w)"
+    return f"numpy.polyfit(x, y, {problem.shape[1] - 1}{weights})"
+
+
+def linregress(line: Polynomial) -> Solution:
+    """scipy's linregress: a slope from centred sums.
+
+    About 10m flops. Its errors come from 1 − r², which cancels when the line fits closely.
+    """
+    result, back = scipy.stats.linregress(line.x, line.problem.y), np.argsort(line.columns)
+    coef, errors = np.array([[result.slope, result.intercept], [result.stderr, result.intercept_stderr]])
+    return Solution(coef[back], errors=lambda: errors[back])
+
+
+STATSMODELS_REMEDY = Remedy(".fit(method='qr')", statsmodels_qr)
+STATSMODELS_QR_REMEDY = Remedy(".fit(method='pinv')", statsmodels)
+SKLEARN_REMEDY = Remedy("LinearRegression(tol=1e-15)", partial(_linear_regression, tol=1e-15))
