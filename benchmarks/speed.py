@@ -87,6 +87,51 @@ def fit(options: argparse.Namespace) -> Rows:
             yield "**geometric mean of these four**", *map(statistics.geometric_mean, zip(*tall, strict=True))
 
 
+def regression(options: argparse.Namespace) -> Rows:
+    from statsmodels.regression.linear_model import OLS, WLS
+
+    def peer(problem: cl.Problem, cov: str) -> Any:
+        model = OLS(problem.y, problem.X) if problem.weights is None else WLS(problem.y, problem.X, problem.weights)
+        return model.fit(cov_type={"classical": "nonrobust", "hc1": "HC1"}[cov]).bse
+
+    def speed_ups(ours: Callable[..., Any], problem: cl.Problem) -> Iterator[float]:
+        for cov in "classical", "hc1":
+            call = partial(ours, problem.X, problem.y, weights=problem.weights, cov=cov)
+            theirs, own = race(partial(peer, problem, cov), call, rounds=3)
+            yield theirs / own
+
+    yield "statsmodels' time ÷ ours, 1,000,000 × 20", "classical", "HC1"
+    for cond in 3, 1e2, 1e8:
+        problem = cl.generate("randsvd", rows=10**6, cols=20, cond=cond, residual=0.1)
+        yield f"`fit`, κ = {figures(cond)}", *speed_ups(cl.fit, problem)
+    problem, rng = cl.generate("randsvd", rows=10**6, cols=20, cond=1e2, residual=0.1), np.random.default_rng(0)
+    yield "`exact`, κ = 100", *speed_ups(cl.exact, problem)
+    for name, weights in ("0.5 to 2", rng.uniform(0.5, 2, 10**6)), ("lognormal", rng.lognormal(0, 1, 10**6)):
+        yield f"`exact`, weights {name}", *speed_ups(cl.exact, cl.Problem(problem.X, problem.y, weights=weights))
+
+
+def constrained(options: argparse.Namespace) -> Rows:
+    from scipy.optimize import nnls
+
+    yield "`fit` with a ridge or bounds, with a residual", "κ = 100", "κ = 1e6"
+    for rows, cols in [*TALL, (100, 5), (200, 2000)]:
+        ratios = []
+        for cond in 1e2, 1e6:
+            problem = cl.generate("randsvd", rows=rows, cols=cols, cond=cond, residual=0.1 if rows > cols else 0)
+            X = np.column_stack([np.full(rows, rows**-0.5), problem.X[:, 1:]])
+            plain, ridge = race(partial(cl.fit, X, problem.y), partial(cl.fit, X, problem.y, ridge=1e-3))
+            ratios.append(ridge / plain)
+        yield f"ridge ÷ plain, {_cell((rows, cols))}", *ratios
+    ratios = []
+    for cond in 1e2, 1e6:
+        problem = cl.generate("randsvd", rows=5000, cols=200, cond=cond, residual=0.1)
+        theirs, ours = race(
+            partial(nnls, problem.X, problem.y), partial(cl.fit, problem.X, problem.y, bounds=(0, None))
+        )
+        ratios.append(theirs / ours)
+    yield "`nnls` ÷ bounded, 5,000 × 200", *ratios
+
+
 def nist(options: argparse.Namespace) -> Rows:
     if not options.data:
         return
@@ -191,7 +236,9 @@ def _cell(value: Any) -> str:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (exact, fit, nist, evaluations, harness, functions)}
+    parts = {
+        part.__name__: part for part in (exact, fit, regression, constrained, nist, evaluations, harness, functions)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     parser.add_argument("--threads", type=int, default=1)

@@ -23,7 +23,7 @@ from .measure.results import Results
 from .measure.session import Session
 from .measure.timer import FEWEST_SAMPLES, MOST_SAMPLES, TIMING_SECONDS, is_slow
 from .measure.trial import attempt, default_timeout, warm_up
-from .methods import METHODS, choose, load, method
+from .methods import METHODS, choose, declared, load, method
 from .problems import generate
 from .problems.curves import CURVES
 from .problems.suites import suite
@@ -96,7 +96,7 @@ class Block:
 
 def blocks(suite_name: str, added_methods: str, results_dir: Path, machine: str) -> list[Block]:
     """The suite, with everything loaded that asv's fork server can then share among all cells."""
-    extra = choose(added_methods) if added_methods else []
+    extra = list(map(declared, choose(added_methods))) if added_methods else []
     _environment()
     for one in METHODS.values():
         load(one)

@@ -14,6 +14,7 @@ UNEVEN_UNITS = 100  # the factor by which scaling the columns must lower the con
 
 def score(trial: Trial, reference: Reference, method: Method) -> Trial:
     """The trial with its accuracy and its verdict filled in."""
+    method = _as_it_ran(method, reference.facts())
     if trial.status is Status.MAX_STEPS:
         trial = replace(trial, cause=Cause.OUT_OF_STEPS, why=Cause.OUT_OF_STEPS.words)
     elif trial.status is Status.OK:  # it may have been scored against an earlier reference
@@ -37,7 +38,7 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
     )
     if scored.outcome == Outcome.EQUIVALENT:  # its parameters may be the reference's in another order
         trial.se_digits = None
-    if trial.status is not Status.OK or not facts.determined:
+    if trial.status is not Status.OK or not (facts.determined or scored.cause is Cause.OUT_OF_BOUNDS):
         return trial
     rank = _rank_used(trial, scored, facts, method)
     cause, wrong = Cause.NONE, scored.wrong
@@ -50,6 +51,17 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
         cause = Cause.INTEGER_OVERFLOW
     why = f"{cause.words} to rank {rank} of {facts.cols}" if cause is Cause.TRUNCATED else cause.words
     return replace(trial, wrong=wrong, silently_wrong=wrong and not trial.warned, cause=cause, why=why)
+
+
+def _as_it_ran(method: Method, facts: Facts) -> Method:
+    if not (facts.ridge and method.with_ridge):
+        return method
+    # No library has a direct method for a ridge within bounds.
+    return (
+        replace(method, theory=Theory.ITERATIVE, tolerance=1e-4)
+        if facts.bounds
+        else replace(method, theory=method.with_ridge)
+    )
 
 
 def promised_digits(method: Method, facts: Facts) -> float | None:
@@ -84,7 +96,7 @@ def _applies(method: Method, facts: Facts) -> bool:
 
 
 def _overflows(method: Method, facts: Facts) -> bool:
-    return facts.integer_overflow and method.family is Family.NORMAL
+    return facts.integer_overflow and method.family is Family.NORMAL and not method.requires
 
 
 def _rank_used(trial: Trial, scored: Score, facts: Facts, method: Method) -> int | None:
@@ -99,6 +111,8 @@ def _likely_cause(rank: int | None, facts: Facts, method: Method) -> Cause:
         return Cause.TRUNCATED
     if method.theory is Theory.ITERATIVE and method.family is not Family.NEWTON:
         return Cause.TOLERANCE
+    if facts.bounds:
+        return Cause.NONE
     if facts.judged_rank < facts.cols and rank != facts.judged_rank:
         return Cause.MISSED_DEPENDENCE
     if method.theory in (Theory.NORMAL, Theory.INVERSE, Theory.ITERATIVE):

@@ -1,6 +1,7 @@
 """Least squares in fractions: slow, plain, and sharing nothing with the package."""
 
 from fractions import Fraction
+from itertools import product
 
 import numpy as np
 
@@ -57,3 +58,26 @@ def inference(X, y, weights=None, cov="classical", groups=None):
         factors = {"hc0": 1, "hc1": Fraction(rows, rows - cols), "hc2": 1 / spare, "hc3": 1 / spare**2}[cov]
     undefined = (X @ bread != 0)[leverage == 1].any(0) if cov in ("hc2", "hc3") else np.zeros(cols, bool)
     return coef, list(np.where(undefined, None, (bread @ (scores.T * factors @ scores) @ bread).diagonal())), rss
+
+
+def constrained(X, y, weights, ridge, low, high):
+    """By trying every active set: the best objective, and the minimisers with independent free columns."""
+    X, y, w = fractions(X), fractions(y), fractions(np.ones(len(y)) if weights is None else weights)
+    penalties = np.array([0 if column[0] and len(set(column)) == 1 else Fraction(ridge) for column in X.T])
+    G, c, found = X.T * w @ X + np.diag(penalties), X.T * w @ y, []
+    places = [
+        [None, *(Fraction(end) for end in (0, *ends) if ends[0] <= end <= ends[1] and np.isfinite(end))]
+        for ends in zip(low, high, strict=True)
+    ]
+    for held in product(*places):
+        free = np.array([value is None for value in held])
+        b = np.array([value or Fraction(0) for value in held])
+        if free.any():
+            reduced = eliminate(np.column_stack([G[free][:, free], (c - G @ b)[free]]) * Fraction(1))
+            if len(reduced) < free.sum() or not reduced[-1, -2]:
+                continue
+            b[free] = reduced[:, -1]
+        if all(a <= value <= z for a, value, z in zip(map(float, low), b, map(float, high), strict=True)):
+            found.append((w @ (y - X @ b) ** 2 + penalties @ b**2, tuple(b)))
+    least = min(value for value, _ in found)
+    return least, {b for value, b in found if value == least}

@@ -72,7 +72,7 @@ def test_weights_are_heeded(name):
     PROPERTIES["accuracy"](subject(name), cl.Problem(easy.X, y, weights=weights))
 
     @settings(max_examples=settings().max_examples // 8)
-    @given(problems_for(name, weighted=True))
+    @given(problems_for(name, features=[Feature.WEIGHTS]))
     def holds(problem):
         with suppress(*excuses(name)):
             PROPERTIES["accuracy"](subject(name), problem)
@@ -85,7 +85,9 @@ def test_weights_are_heeded(name):
 def test_standard_errors_are_stable(name, data, weighted):
     PROPERTIES["standard_errors"](subject(name), cl.generate("gaussian", rows=20, cols=3))
     with suppress(NoPromise):
-        PROPERTIES["standard_errors"](subject(name), data.draw(problems_for(name, weighted=weighted)))
+        PROPERTIES["standard_errors"](
+            subject(name), data.draw(problems_for(name, features=[Feature.WEIGHTS] if weighted else []))
+        )
 
 
 @pytest.mark.parametrize("name", ["statsmodels_qr", "polyfit"])

@@ -139,9 +139,11 @@ def test_a_column_of_uncertainties_gets_a_hint(cases):
 def test_the_verdict_comes_first_and_speed_only_where_it_matters(cases):
     text = cli("compare", cases / "unix_seconds.csv").stdout
     places = [
-        text.index(part) for part in ("Right on these data", "Centre `t`", "comparelsq.fit(X, y)", "standard error")
+        text.index(part) for part in ("Right on these data", "Centre `t`", "is safe on these data", "standard error")
     ]
     assert places == sorted(places) and "Fastest" not in text and "lsqr" not in text
     saved = json.loads(cli("compare", cases / "unix_seconds.csv", "--methods", "all", "--cov", "HC1", "--json").stdout)
-    assert {t["method"] for t in saved["trials"]} == {name for name, one in METHODS.items() if one.is_linear}
+    assert {t["method"] for t in saved["trials"]} == {
+        name for name, one in METHODS.items() if one.is_linear and not one.requires
+    }
     assert len(saved["problems"][0]["stderr"]) == 2 and saved["trials"][-1]["se_digits"] == 16

@@ -46,6 +46,9 @@ READING = [
     option("--sigma", metavar="COLUMN", help="Standard deviations, which give weights of 1/sigma²."),
     option("--cov", metavar="KIND", help="Standard errors: classical, known, or hc0 to hc3."),
     option("--cluster", "groups", metavar="COLUMN", help="Standard errors clustered by this column."),
+    option("--ridge", type=float, metavar="A", help="Add A × the sum of squared coefficients, sparing the intercept."),
+    option("--nonnegative", is_flag=True, default=None, help="Keep every coefficient but the intercept at 0 or above."),
+    option("--bounds", metavar="a=0:,b=-1:5", help="Lower and upper bounds, by term."),
 ]
 
 

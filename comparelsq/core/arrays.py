@@ -1,5 +1,6 @@
 """Turn what users pass into real arrays, or say why it cannot be done."""
 
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
 
@@ -147,6 +148,10 @@ def _largest(X: Array) -> Array:
 
 def constant_column(X: Array) -> int | None:
     """The first column that is a non-zero constant: the intercept."""
+    return next(constant_columns(X), None)
+
+
+def constant_columns(X: Array) -> Iterator[int]:
     first, last = np.asarray(X[0]), np.asarray(X[-1])
     candidates = np.flatnonzero((first == last) & (first != 0))
-    return next((int(j) for j in candidates if (X[:, j] == first[j]).all()), None)
+    return (int(j) for j in candidates if (X[:, j] == first[j]).all())

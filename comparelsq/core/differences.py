@@ -99,5 +99,37 @@ class Differenced:
         return None
 
 
+@dataclass(frozen=True, eq=False)
+class Supplied:
+    """A residual function with its Jacobian."""
+
+    function: Function
+    slopes: Function
+    start: Array
+    text: str = "a residual function, with its Jacobian"
+
+    def rows(self, rows: slice | Array) -> "Supplied":
+        return replace(self, function=lambda b: self.residual(b)[rows], slopes=lambda b: self.jacobian(b)[rows])
+
+    def weighted(self, weights: Array) -> "Supplied":
+        roots = np.sqrt(weights)
+        return Supplied(lambda b: roots * self.residual(b), lambda b: roots[:, None] * self.jacobian(b), self.start)
+
+    def compile(self, order: int) -> None:
+        pass
+
+    def residual(self, b: Array) -> Array:
+        return np.array(self.function(b.copy()), np.float64).ravel()
+
+    def jacobian(self, b: Array) -> Array:
+        return np.array(self.slopes(b.copy()), np.float64).reshape(-1, len(b))
+
+    def curvature(self, b: Array, weights: Array) -> Array:
+        return curvature_from(self.jacobian, b, weights, self.start)
+
+    def precise(self, b: Array) -> None:
+        return None
+
+
 def precision_of(model: object) -> Precision:
     return model.precision if isinstance(model, Differenced) else DOUBLE

@@ -49,6 +49,7 @@ class Cause(StrEnum):
     UNITS = "units", "sensitive to the columns' units"
     UNEVEN_ROWS = "uneven_rows", "sensitive to the rows' sizes"
     INTEGER_OVERFLOW = "integer_overflow", "X.T @ X overflows unless X is made float first"
+    OUT_OF_BOUNDS = "out_of_bounds", "outside its bounds"
     WRONG_ERRORS = "wrong_errors", "its standard errors are wrong"
     OTHER_MINIMUM = "other_minimum", "reached another local minimum"
     SHORT_OF_MINIMUM = "short_of_minimum", "claimed success short of a minimum"

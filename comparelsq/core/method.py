@@ -40,6 +40,7 @@ class Family(StrEnum):
     KRYLOV = "Krylov and sketching"
     NEWTON = "Newton-type"
     TRUST_REGION = "trust region"
+    ACTIVE_SET = "active set"
     OURS = "comparelsq"
     USER = "your own"
 
@@ -103,6 +104,7 @@ class Method:
     call: str | Callable[[Problem], str] = ""  # the line of Python that a user would write, if a library has one
     imports: tuple[str, ...] = ()
     supports: frozenset[Feature] = frozenset({Feature.LINEAR})
+    requires: frozenset[Feature] = frozenset()  # without which it would only repeat another method
     prepare: Callable[[Any], Any] = unchanged  # untimed: convert, upload, compile
     fetch: Callable[[Any], Solution] = as_solution  # untimed: from what `run` gave
     scales_rows: bool = False  # it knows no weights, so it is given scaled rows, as its users must
@@ -114,6 +116,7 @@ class Method:
     cutoff: float = 0  # relative size under which it drops singular values without reporting a rank
     tolerance: float = 0  # the default of its stopping rule
     remedy: Remedy | None = None
+    with_ridge: Theory | None = None  # where a ridge sends it to another algorithm
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -134,11 +137,13 @@ class Method:
         return self.options.get("tolerance") or self.tolerance
 
     def handles(self, features: frozenset[Feature]) -> bool:
-        return features <= self.supports
+        return self.requires <= features <= self.supports
 
     def call_for(self, problem: AnyProblem) -> str:
         """Empty where the line would not do what the trial does."""
         if self.options or not self.handles(problem.features):
+            return ""
+        if isinstance(self.call, str) and problem.features & {Feature.RIDGE, Feature.BOUNDS}:
             return ""
         if not isinstance(problem, Problem):
             return str(self.call)
@@ -149,8 +154,10 @@ class Method:
 
     def ready(self, problem: AnyProblem) -> Callable[[], Any]:
         """Prepare, and return the call to time. Every way to `run` leads through here, so no feature is ignored."""
-        if not self.handles(problem.features):
-            raise NotApplicable(f"does not solve {' or '.join(sorted(problem.features - self.supports))}")
+        if unsupported := problem.features - self.supports:
+            raise NotApplicable(f"does not solve {' or '.join(sorted(unsupported))}")
+        if missing := self.requires - problem.features:
+            raise NotApplicable(f"is only for {' and '.join(sorted(missing))}")
         prepared, run = self.prepare(problem), partial(self.run, **self.options)
         call: Callable[[], Any] = partial(run, prepared)
         if self.scales_rows and problem.weights is not None:

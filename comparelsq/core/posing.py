@@ -1,15 +1,18 @@
 """The keywords that pose a problem, which are the same everywhere, and the checks on them."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
-from .arrays import Array, InputError, as_real, as_system, column_names, is_dask, require_same_index
+from .arrays import Array, InputError, as_real, as_system, column_names, constant_columns, is_dask, require_same_index
+from .bounds import Bounds, read_bounds
 from .covariance import Cov
-from .options import require_known
+from .options import NonNegative, read_value, require_known
 from .rows import first_row, require_finite
 
+NO_ERRORS = "there are no standard errors with a ridge or bounds: leave out cov"
 BY_ROW = ("weights", "sigma", "groups")  # these have a value for each row, and may name a table's column
 
 
@@ -18,6 +21,9 @@ class Keywords(TypedDict, total=False):
     sigma: Any
     cov: str | None
     groups: Any
+    ridge: float | None
+    bounds: Any
+    nonnegative: bool | None
 
 
 class Weighing(NamedTuple):
@@ -40,28 +46,50 @@ class Data:
     cov: Cov | None = None
     groups: Array | None = None
     dropped: int = 0  # rows of weight 0
+    penalties: Array | None = None  # α for each column, or 0 for a constant one
+    bounds: Bounds | None = None
 
     @property
     def terms(self) -> tuple[str, ...]:
         return column_names(self.names, self.X.shape[1])
 
 
-def pose(X: Any, y: Any, **keywords: Any) -> Data:
+def pose(X: Any, y: Any, names: Any = None, **keywords: Any) -> Data:
     if y is None:
         raise InputError("y is missing: pass X and y, or a problem")
     if keywords:
         keywords, named = look_up(X, keywords)
         X = X.drop(columns=named) if named else X
     A, b = as_system(X, y)
-    data = Data(A, b, getattr(X, "columns", None))
+    data = Data(A, b, names or getattr(X, "columns", None))
+    if names and len(names) != A.shape[1]:
+        raise InputError(f"{len(names)} names were given for {A.shape[1]} columns")
     if not keywords:
         return data
     require_same_index({"X": X, "y": y, **keywords})
+    ridge, bounds, nonnegative = (keywords.pop(key, None) for key in ("ridge", "bounds", "nonnegative"))
     data.weights, data.cov, data.groups, kept = weigh(len(A), **keywords)
     if kept is not None:
         require_finite(A, b, data.terms, kept)  # now, while rows have the numbers that the user knows
         data.X, data.y, data.dropped = A[kept], b[kept], len(A) - int(kept.sum())
+    if ridge := read_value("ridge", ridge, NonNegative | None):
+        data.penalties = np.full(A.shape[1], ridge)
+        data.penalties[list(constant_columns(data.X))] = 0
+    if bounds is not None or nonnegative:
+        data.bounds = bounds_of(data.terms, bounds, nonnegative, constant_columns(data.X))
+    if data.cov and (ridge or data.bounds):
+        raise InputError(NO_ERRORS)
     return data
+
+
+def bounds_of(terms: Sequence[str], bounds: Any, nonnegative: Any, spared: Iterable[int] = ()) -> Bounds | None:
+    if nonnegative:
+        if bounds is not None:
+            raise InputError("give bounds or nonnegative, not both")
+        low = np.zeros(len(terms))
+        low[list(spared)] = -np.inf
+        bounds = low, np.inf
+    return None if bounds is None else read_bounds(bounds, terms)
 
 
 def known_keywords(keywords: dict[str, Any]) -> dict[str, Any]:

@@ -9,9 +9,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from .arrays import Array, InputError, as_vector, norm
+from .bounds import Bounds
 from .covariance import Cov
-from .differences import Differenced
-from .posing import Data, known_keywords, look_up, pose, weigh
+from .differences import Differenced, Supplied
+from .posing import NO_ERRORS, Data, bounds_of, known_keywords, look_up, pose, weigh
 from .rows import require_finite, take
 
 MOST_COLUMNS_UNASKED = 500
@@ -46,13 +47,14 @@ class Origin:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Weighed(Origin):
-    """What either kind of problem may say of its rows."""
+class Posed(Origin):
+    """What either kind of problem may have."""
 
     weights: Array | None = None  # all positive
     cov: Cov | None = None  # the standard errors that are asked for
     groups: Array | None = None
     dropped: int = 0  # rows of weight 0
+    bounds: Bounds | None = None
 
     def unchecked(self, **values: Any) -> Self:
         """A copy that is not checked again, for use inside a method's time."""
@@ -60,13 +62,17 @@ class Weighed(Origin):
         vars(other).update(values)
         return other
 
+    def _features(self, kind: Feature, ridge: float = 0) -> frozenset[Feature]:
+        has = {kind: True, Feature.WEIGHTS: self.weights is not None, Feature.RIDGE: ridge, Feature.BOUNDS: self.bounds}
+        return frozenset(feature for feature, present in has.items() if present)
+
     def _weighing_of(self, rows: Any) -> dict[str, Any]:
         return dict(zip(("weights", "groups"), take((self.weights, self.groups), rows), strict=True))
 
 
 @dataclass(frozen=True, eq=False)
-class Problem(Weighed):
-    """A linear problem: minimise Σwᵢrᵢ² for r = Xb − y."""
+class Problem(Posed):
+    """A linear problem: minimise Σwᵢrᵢ² + ridge·‖b‖² for r = Xb − y, within any bounds."""
 
     X: Array
     y: Array
@@ -74,13 +80,14 @@ class Problem(Weighed):
     terms: tuple[str, ...] = ()
     _: KW_ONLY
     sigma: InitVar[Any] = None
+    nonnegative: InitVar[bool | None] = None
+    ridge: float = 0
     integer_type: str = ""  # in which the user holds X, if it is whole numbers
+    penalties: Array | None = field(default=None, init=False)  # the ridge for each column: 0 for a constant one
 
-    def __post_init__(self, sigma: Any) -> None:
-        data = pose(self.X, self.y, weights=self.weights, sigma=sigma, cov=self.cov, groups=self.groups)
-        X, y, terms = data.X, as_vector(data.y), tuple(self.terms or data.terms)
-        if len(terms) != X.shape[1]:
-            raise InputError(f"{len(terms)} names were given for {X.shape[1]} columns")
+    def __post_init__(self, sigma: Any, nonnegative: bool | None) -> None:
+        data = pose(self.X, self.y, tuple(self.terms), sigma=sigma, nonnegative=nonnegative, **self.keywords)
+        X, y, terms = data.X, as_vector(data.y), data.terms
         dtype = np.float32 if X.dtype == y.dtype == np.float32 else np.float64
         vars(self).update(
             X=np.asarray(X, dtype),
@@ -89,6 +96,9 @@ class Problem(Weighed):
             weights=None if data.weights is None else np.asarray(data.weights),
             cov=data.cov,
             groups=data.groups,
+            ridge=float(self.ridge or 0),
+            penalties=data.penalties,
+            bounds=data.bounds,
             dropped=self.dropped + data.dropped,
             integer_type=self.integer_type if X.dtype.kind == "f" else X.dtype.name,
         )
@@ -96,7 +106,19 @@ class Problem(Weighed):
 
     @property
     def features(self) -> frozenset[Feature]:
-        return frozenset({Feature.LINEAR} if self.weights is None else {Feature.LINEAR, Feature.WEIGHTS})
+        return self._features(Feature.LINEAR, self.ridge)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        """Those that pose it again."""
+        return {key: getattr(self, key) for key in ("weights", "cov", "groups", "ridge", "bounds")}
+
+    def stacked(self) -> "Problem":
+        """Without a ridge, and with rows of √ridge below X in its place. Any weights go first."""
+        if self.penalties is None:
+            return self
+        plain, rows = self.with_scaled_rows(), np.diag(np.sqrt(self.penalties)).astype(self.dtype)[self.penalties > 0]
+        return plain.unchecked(X=np.vstack([plain.X, rows]), y=np.pad(plain.y, (0, len(rows))), ridge=0, penalties=None)
 
     def with_scaled_rows(self) -> "Problem":
         """The unweighted problem that users make of it for a library without weights, rounded as theirs is."""
@@ -122,10 +144,14 @@ class Problem(Weighed):
 
     def columns(self, columns: list[int]) -> "Problem":
         terms = tuple(self.terms[j] for j in columns)
-        return replace(self, X=self.X[:, columns], terms=terms, planted=None, certified=None, certified_stderr=None)
+        unknown: dict[str, Any] = dict.fromkeys(["planted", "certified", "certified_stderr"])
+        return replace(
+            self, X=self.X[:, columns], terms=terms, bounds=self.bounds and self.bounds.of(columns), **unknown
+        )
 
     def initial(self) -> Array:
-        return np.zeros(len(self.terms), self.dtype)
+        zero = np.zeros(len(self.terms), self.dtype)
+        return self.bounds.clip(zero) if self.bounds else zero
 
     def residual(self, b: Array) -> Array:
         return self.X @ b - self.y
@@ -165,7 +191,7 @@ class Model(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class NonlinearProblem(Weighed):
+class NonlinearProblem(Posed):
     """Minimise Σwᵢrᵢ² for r = model.residual(b), from a start."""
 
     model: Model
@@ -177,7 +203,14 @@ class NonlinearProblem(Weighed):
 
     @property
     def features(self) -> frozenset[Feature]:
-        return frozenset({Feature.NONLINEAR} if self.weights is None else {Feature.NONLINEAR, Feature.WEIGHTS})
+        return self._features(Feature.NONLINEAR)
+
+    @property
+    def keywords(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("weights", "cov", "groups", "bounds")}
+
+    def stacked(self) -> "NonlinearProblem":
+        return self
 
     def with_scaled_rows(self) -> "NonlinearProblem":
         if self.weights is None:
@@ -202,10 +235,20 @@ class NonlinearProblem(Weighed):
         y, count = None if self.y is None else self.y[rows], len(np.arange(self.observations)[rows])
         return replace(self, model=self.model.rows(rows), observations=count, y=y, **self._weighing_of(rows))
 
-    def weighed(self, **keywords: Any) -> "NonlinearProblem":
+    def posed(
+        self, bounds: Any = None, nonnegative: Any = None, ridge: Any = None, **keywords: Any
+    ) -> "NonlinearProblem":
         weights, cov, groups, kept = weigh(self.observations, **keywords)
+        if ridge:
+            raise InputError("a ridge applies only to linear problems")
+        if (bounds := bounds_of(self.terms, bounds, nonnegative)) and cov:
+            raise InputError(NO_ERRORS)
+        if bounds and not bounds.hold(self.start):
+            outside = self.terms[(bounds.clip(self.start) != self.start).argmax()]
+            raise InputError(f"the start of {outside!r} is outside its bounds")
         problem = self if kept is None else replace(self.rows(kept), dropped=int((~kept).sum()))
-        return replace(problem, weights=None if weights is None else np.asarray(weights), cov=cov, groups=groups)
+        weights = None if weights is None else np.asarray(weights)
+        return replace(problem, weights=weights, cov=cov, groups=groups, bounds=bounds)
 
     def initial(self) -> Array:
         return self.start.copy()
@@ -230,10 +273,10 @@ def reposed(problem: AnyProblem, **keywords: Any) -> AnyProblem:
         return problem
     if problem.weights is not None and keywords.keys() & {"weights", "sigma"}:
         raise InputError(f"{problem.name} has its weights already")
-    own: dict[str, Any] = {"weights": problem.weights, "cov": problem.cov, "groups": problem.groups}
+    own: Any = problem.keywords | ({"bounds": None} if keywords.get("nonnegative") else {})
     if keywords.keys() & {"cov", "groups"}:
         own |= {"cov": None, "groups": problem.groups if keywords.get("cov") == Cov.CLUSTER else None}
-    return replace(problem, **own | keywords) if isinstance(problem, Problem) else problem.weighed(**own | keywords)
+    return replace(problem, **own | keywords) if isinstance(problem, Problem) else problem.posed(**own | keywords)
 
 
 def problem_of(X: Any, y: Any, **keywords: Any) -> Problem:
@@ -246,14 +289,16 @@ def data_of(X: Any, y: Any, **keywords: Any) -> Data:
         return pose(X, y, **keywords)
     if y is not None or not isinstance(problem := reposed(X, **keywords), Problem):
         raise InputError("pass X and y, or a linear problem alone; `compare` and `solve` take nonlinear ones")
-    return Data(problem.X, problem.y, problem.terms, problem.weights, problem.cov, problem.groups, problem.dropped)
+    posing = {key: getattr(problem, key) for key in ("weights", "cov", "groups", "dropped", "penalties", "bounds")}
+    return Data(problem.X, problem.y, problem.terms, **posing)
 
 
 def checked_cov(problem: AnyProblem) -> Cov | None:
     """The errors that methods are scored on. Unasked, exact ones for very many columns would take too long."""
-    return problem.cov or (Cov.CLASSICAL if problem.shape[1] <= MOST_COLUMNS_UNASKED else None)
+    has_errors = not problem.features & {Feature.RIDGE, Feature.BOUNDS}
+    return problem.cov or (Cov.CLASSICAL if has_errors and problem.shape[1] <= MOST_COLUMNS_UNASKED else None)
 
 
 def runs_users_code(problem: AnyProblem) -> bool:
     """Model text is only parsed, but a residual function can do anything."""
-    return isinstance(problem, NonlinearProblem) and isinstance(problem.model, Differenced)
+    return isinstance(problem, NonlinearProblem) and isinstance(problem.model, Differenced | Supplied)

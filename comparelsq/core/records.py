@@ -46,6 +46,8 @@ class Facts:
     singular: bool = False  # a nonlinear minimum that fixes only the predictions, whose digits `data_digits` then are
     model_dtype: str = "float64"  # what a nonlinear model computes in
     weighted: bool = False
+    ridge: float = 0.0
+    bounds: list[list[float | None]] | None = None  # the lower ones and the upper ones; None for no bound
     cov: str = ""  # the standard errors that were asked for; without any, `stderr` has the classical ones
     stderr: list[float | None] | None = None
     se_data_digits: float | None = None  # what rounding leaves of them
@@ -87,7 +89,8 @@ class Facts:
     @property
     def in_condition_sweep(self) -> bool:
         """Whether only its shape and condition set it apart."""
-        return self.generator == "randsvd" and self.dtype == "float64" and not self.settings["residual"]
+        is_plain = not (self.weighted or self.ridge or self.bounds)
+        return self.generator == "randsvd" and self.dtype == "float64" and not self.settings["residual"] and is_plain
 
 
 @dataclass

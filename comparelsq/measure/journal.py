@@ -52,15 +52,16 @@ def measure_suite(
     threads: int = 1,
     reference_timeout: float | None = None,
 ) -> Results:
-    jobs = [
-        Job(name, partial(generate, name), methods_of(block, extra), block.sweep)
-        for block in blocks
-        for name in block.problems
-    ]
-    distinct = {one.name: one for job in jobs for one in job.methods}
-    with Session(list(distinct.values()), timeout, threads, reference_timeout) as session:
-        results = Results(session.environment())
-        stamp = [digest(PACKAGE.rglob("*.py")), results.environment, blocks, timeout, list(distinct), session.sources]
+    built_in = {one.name: one for block in blocks for one in methods_of(block)}
+    with Session([*built_in.values(), *extra], timeout, threads, reference_timeout) as session:
+        extra = [session.declared(one) for one in extra]
+        jobs = [
+            Job(name, partial(generate, name), methods_of(block, extra), block.sweep)
+            for block in blocks
+            for name in block.problems
+        ]
+        results, sources = Results(session.environment()), [one.source for one in session.loaded.values()]
+        stamp = [digest(PACKAGE.rglob("*.py")), results.environment, blocks, timeout, [m.name for m in extra], sources]
         _resume(results, journal, hashlib.sha256(repr(stamp).encode()).hexdigest())
         with journal.open("a") as file:
 

@@ -5,12 +5,12 @@ import pickle
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
-from ..core import AnyProblem, InputError, Isolation, Method, Status, Trial
-from ..methods import load
+from ..core import AnyProblem, Feature, InputError, Isolation, Method, Status, Trial
+from ..methods import declared, load
 from .environment import digest
 from .trial import attempt
 from .worker import Loss, Worker, WorkerLost
@@ -28,8 +28,13 @@ def preload(worker: Worker, methods: list[Method]) -> None:
     worker.submit(_import_for, [pack(one) for one in methods if one.isolation is Isolation.SHARED_WORKER])
 
 
-def load_in(worker: Worker, method: Method) -> str:
-    """Import a user's function, or raise InputError. Returns a hash of the code that this loaded."""
+class Loaded(NamedTuple):
+    supports: frozenset[Feature]
+    source: str  # a hash of the code that the import ran
+
+
+def load_in(worker: Worker, method: Method) -> Loaded:
+    """Import a user's function, or raise InputError."""
     try:
         return worker.call(LOAD_SECONDS, _load, pack(method))
     except WorkerLost as lost:
@@ -77,11 +82,11 @@ def _import_for(packed_methods: list[bytes]) -> None:
         _unpack(packed)
 
 
-def _load(packed: bytes) -> str:
+def _load(packed: bytes) -> Loaded:
     before = set(sys.modules)
-    _unpack(packed)
+    method = _unpack(packed)
     files = [getattr(module, "__file__", None) for name, module in sys.modules.copy().items() if name not in before]
-    return digest(Path(file) for file in files if file and Path(file).is_file())
+    return Loaded(method.supports, digest(Path(file) for file in files if file and Path(file).is_file()))
 
 
 def _unpack(packed: bytes) -> Method:
@@ -90,7 +95,7 @@ def _unpack(packed: bytes) -> Method:
     except Exception as error:
         raise InputError(f"a method cannot be loaded in the worker process: {error!r}") from None
     load(method)
-    return method
+    return declared(method)
 
 
 def _problem_at(path: Path) -> AnyProblem:
@@ -100,7 +105,7 @@ def _problem_at(path: Path) -> AnyProblem:
             problem = pickle.load(file)
         # Some compiled code refuses read-only arrays that it would never write.
         copies = {name: array.copy("K") for name, array in problem.arrays().items() if not array.flags.writeable}
-        _held[path] = replace(problem, **copies) if copies else problem
+        _held[path] = problem.unchecked(**copies)
     return _held[path]
 
 

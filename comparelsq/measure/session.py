@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from typing import Any, Self
 
 from threadpoolctl import threadpool_limits
@@ -17,7 +18,7 @@ from ..core.problem import runs_users_code
 from ..reference import Reference, reference_for
 from .environment import blas_in_use, environment
 from .loop import NoReference
-from .remote import LOAD_SECONDS, load_in, preload, reference_at, store, trial_in
+from .remote import LOAD_SECONDS, Loaded, load_in, preload, reference_at, store, trial_in
 from .trial import blank_trial, default_timeout
 from .worker import Loss, Worker, WorkerLost, shared_worker
 
@@ -41,7 +42,7 @@ class Session:
         self.reference_timeout = read_value("reference_timeout", reference_timeout, Positive | None)
         self.threads = read_value("threads", threads, Count)
         self.methods = list(methods)
-        self.sources: dict[str, str] = {}  # for each method with its own worker, a hash of the code it loaded
+        self.loaded: dict[str, Loaded] = {}  # the methods that have their own workers
         self.references: dict[str, Reference] = {}
         self.own_workers: dict[str, Worker] = {}
 
@@ -60,12 +61,16 @@ class Session:
                 if method.isolation is Isolation.OWN_WORKER:
                     self.own_workers[method.name] = worker = Worker(self.threads)
                     stack.callback(worker.close)
-                    self.sources[method.name] = load_in(worker, method)
+                    self.loaded[method.name] = load_in(worker, method)
             self._cleanup = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def declared(self, method: Method) -> Method:
+        """With the features that its worker found it to support."""
+        return replace(method, supports=self.loaded[method.name].supports) if method.name in self.loaded else method
 
     def environment(self) -> dict[str, Any]:
         return environment(self._blas)
@@ -135,7 +140,9 @@ class InWorker:
 
 def _is_quick(problem: AnyProblem) -> bool:
     rows, cols = problem.shape
-    return isinstance(problem, Problem) and cols <= QUICK_COLUMNS and rows * cols <= QUICK_ENTRIES
+    return (
+        isinstance(problem, Problem) and not problem.bounds and cols <= QUICK_COLUMNS and rows * cols <= QUICK_ENTRIES
+    )
 
 
 def _wait_until_idle() -> None:

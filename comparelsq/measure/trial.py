@@ -124,7 +124,9 @@ def warm_up(problem: AnyProblem, method: Method) -> None:
 
 
 def _checksum(problem: AnyProblem) -> list[Any]:
-    return [(a.shape, a.dtype, zlib.crc32(a.ravel("K").data)) for a in problem.arrays().values()]
+    return [
+        (a.shape, a.dtype, zlib.crc32(a.ravel("K").data)) for a in (*problem.arrays().values(), *(problem.bounds or ()))
+    ]
 
 
 @dataclass

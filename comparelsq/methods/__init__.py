@@ -2,5 +2,6 @@
 
 from .selection import Choice, choose, defaults, listed, load, method, methods_for
 from .table import METHODS
+from .users import declared
 
-__all__ = ["METHODS", "Choice", "choose", "defaults", "listed", "load", "method", "methods_for"]
+__all__ = ["METHODS", "Choice", "choose", "declared", "defaults", "listed", "load", "method", "methods_for"]

@@ -35,7 +35,9 @@ def gd(
     """Gradient descent on ½‖r‖²: b ← b − rate·Jᵀr, with a rate of 1/L unless one is given.
 
     About κ² steps for each factor e, with κ unscaled: units alone can stall it. Diverges past 2/L.
+    With bounds, each step is projected on them.
     """
+    problem = problem.stacked()
     current, nonlinear = rate or 0.0, isinstance(problem, NonlinearProblem)
 
     def step(at: Point) -> Array:

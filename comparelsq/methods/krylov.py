@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,7 @@ import scipy
 
 from ..core import Array, NotApplicable, Problem, Remedy, Solution, Status, column_norms, norm, unit_roundoff
 from ..core.options import Count, Positive, Whole
+from .centring import centred
 from .loop import out_of_steps
 
 TOO_ILL_CONDITIONED, STEP_LIMIT = (3, 6), 7  # values of `istop`, which lsqr and lsmr return
@@ -45,7 +47,7 @@ def lsqr(problem: Problem, *, max_steps: Count | None = None, tolerance: Positiv
 
     4mn flops a step, for at most 2n steps. Stops at a backward error of `tolerance`, whatever κ is.
     """
-    return _report(*scipy.sparse.linalg.lsqr(problem.X, problem.y, 0, tolerance, tolerance, iter_lim=max_steps)[:3])
+    return _damped(problem, partial(scipy.sparse.linalg.lsqr, atol=tolerance, btol=tolerance, iter_lim=max_steps))
 
 
 def lsmr(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-6) -> Solution:
@@ -53,7 +55,16 @@ def lsmr(problem: Problem, *, max_steps: Count | None = None, tolerance: Positiv
 
     4mn flops a step, for at most n steps, which rounding often makes too few.
     """
-    return _report(*scipy.sparse.linalg.lsmr(problem.X, problem.y, 0, tolerance, tolerance, maxiter=max_steps)[:3])
+    return _damped(problem, partial(scipy.sparse.linalg.lsmr, atol=tolerance, btol=tolerance, maxiter=max_steps))
+
+
+def _damped(problem: Problem, solver: Callable[..., Any]) -> Solution:
+    """A ridge is their `damp`, squared."""
+
+    def solve(X: Array, y: Array) -> Solution:
+        return _report(*solver(X, y, math.sqrt(problem.ridge))[:3])
+
+    return solve(problem.X, problem.y) if problem.penalties is None else centred(problem, problem.penalties == 0, solve)
 
 
 def _report(b: Array, reason: int, steps: int) -> Solution:

@@ -80,6 +80,8 @@ def iterate(
             return Solution(b, Status.FAILED, "the gradient underflows in these units", steps)
         if not (norm(r) <= BLOW_UP * first and norm(gradient) < np.inf):
             return diverged(b, "", steps)
+        if problem.bounds:
+            gradient = np.where(problem.bounds.blocked(b, gradient), 0, gradient)
         converged = stationary(b, r, gradient, D, tolerance)
         if converged or steps == max_steps:
             break
@@ -87,10 +89,19 @@ def iterate(
             move = step(Point(b, r, J, gradient, steps))
         except np.linalg.LinAlgError as error:
             return Solution(b, Status.FAILED, f"no step can be taken: {error}", steps)
-        b, r = _search(problem, b, r, gradient, move) if line_search else (b + move, problem.residual(b + move))
+        landing = _allowed(problem, b + move)
+        b, r = (
+            _search(problem, b, r, gradient, landing - b if problem.bounds else move)
+            if line_search
+            else (landing, problem.residual(landing))
+        )
     if norm(r) > first * (1 + 1e-6) + tolerance * problem.y_norm:
         return diverged(b, ": it ended worse than it began", steps)
     return finish(problem, b, r, J, steps) if converged else out_of_steps(b, steps)
+
+
+def _allowed(problem: AnyProblem, b: Array) -> Array:
+    return problem.bounds.clip(b) if problem.bounds else b
 
 
 def diverged(b: Array, how: str, steps: int) -> Solution:
@@ -127,6 +138,6 @@ def _search(problem: AnyProblem, b: Array, r: Array, gradient: Array, move: Arra
         if abs(change) < rounding:  # the loss can no longer tell, but the trapezoid rule on its slope can
             change = (slope + trial @ (problem.jacobian(b + move) @ move)) / 2
         if change <= slope / 10:
-            return b + move, trial
+            return _allowed(problem, b + move), trial
         move, slope = move / 2, slope / 2
     return b, r

@@ -20,7 +20,7 @@ def newton(
 
     mn² + ⅔n³ flops a step, plus second derivatives. Quadratic near a minimum; far off, H is indefinite.
     """
-    problem = with_derivatives(problem, derivatives)
+    problem = with_derivatives(problem.stacked(), derivatives)
 
     def step(at: Point) -> Array:
         return -damping * np.linalg.solve(problem.hessian(at.b, at.r, at.J), at.gradient)
@@ -45,4 +45,4 @@ def gauss_newton(
     def step(at: Point) -> Array:
         return -damping * np.linalg.solve(at.J.T @ at.J, at.gradient)
 
-    return iterate(with_derivatives(problem, derivatives), step, max_steps, tolerance, line_search)
+    return iterate(with_derivatives(problem.stacked(), derivatives), step, max_steps, tolerance, line_search)

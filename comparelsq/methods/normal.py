@@ -7,13 +7,17 @@ from ..core import Array, NotApplicable, Problem
 from ..core.arrays import constant_column
 
 
+def _with_ridge(gram: Array, problem: Problem) -> Array:
+    return gram if problem.penalties is None else gram + np.diag(problem.penalties.astype(gram.dtype))
+
+
 def solve(problem: Problem) -> Array:
     """Solve XᵀX b = Xᵀy by LU.
 
     mn² + ⅔n³ flops. The error grows as κ²u, so nothing is left past κ = 1e8.
     """
     X, y = problem.X, problem.y
-    return np.linalg.solve(X.T @ X, X.T @ y)
+    return np.linalg.solve(_with_ridge(X.T @ X, problem), X.T @ y)
 
 
 def inv(problem: Problem) -> Array:
@@ -22,7 +26,7 @@ def inv(problem: Problem) -> Array:
     mn² + 2n³ flops. Fails as `solve` does, and its predictions fail too, since it is not backward stable.
     """
     X, y = problem.X, problem.y
-    return np.linalg.inv(X.T @ X) @ (X.T @ y)
+    return np.linalg.inv(_with_ridge(X.T @ X, problem)) @ (X.T @ y)
 
 
 def cholesky(problem: Problem) -> Array:
@@ -31,7 +35,7 @@ def cholesky(problem: Problem) -> Array:
     mn² + ⅓n³ flops. The error grows as κ²u; near κ = 1e8 the factorisation breaks down, and says so.
     """
     X, y = problem.X, problem.y
-    return scipy.linalg.cho_solve(scipy.linalg.cho_factor(X.T @ X), X.T @ y)
+    return scipy.linalg.cho_solve(scipy.linalg.cho_factor(_with_ridge(X.T @ X, problem)), X.T @ y)
 
 
 def moments(problem: Problem) -> Array:

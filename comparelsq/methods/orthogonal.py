@@ -7,11 +7,11 @@ from ..core import Array, NotApplicable, Problem, Remedy, Solution
 
 
 def qr(problem: Problem) -> Array:
-    """Householder QR, then Rb = Qᵀy (LAPACK's gels).
+    """Householder QR, then Rb = Qᵀy (LAPACK's gels). A ridge is stacked below X, as rows.
 
     2mn² − ⅔n³ flops. Backward stable whatever the units; without pivoting, dependent columns defeat it.
     """
-    X, y = problem.X, problem.y
+    X, y = (stacked := problem.stacked()).X, stacked.y
     rows, cols = X.shape
     gels, workspace = scipy.linalg.get_lapack_funcs(("gels", "gels_lwork"), (X,))
     padded = y if rows >= cols else np.pad(y, (0, cols - rows))
@@ -22,6 +22,8 @@ def qr(problem: Problem) -> Array:
 
 
 def qr_call(problem: Problem) -> str:
+    if problem.ridge:
+        return ""
     rows, cols = problem.shape
     y = "y" if rows >= cols else f"numpy.pad(y, (0, {cols - rows}))"
     workspace = f", lwork={64 * cols}" if cols > 100 else ""  # the default is too small for the blocked algorithm
@@ -64,7 +66,8 @@ def lstsq(problem: Problem) -> Solution:
 
     2mn² + O(n³) flops. Silently drops singular values under max(m, n)·ε of the largest.
     """
-    b, _, rank, _ = np.linalg.lstsq(problem.X, problem.y)
+    stacked = problem.stacked()
+    b, _, rank, _ = np.linalg.lstsq(stacked.X, stacked.y)
     return Solution(b, rank=int(rank))
 
 
@@ -87,7 +90,9 @@ def gelsy(problem: Problem) -> Solution:
 
 
 # LAPACK's gelsd reads a cut-off of 0 as ε, so "keep every singular value" is spelled 1e-100.
-LSTSQ_REMEDY = Remedy("numpy.linalg.lstsq(X, y, rcond=1e-100)", lambda p: np.linalg.lstsq(p.X, p.y, 1e-100)[0])
+LSTSQ_REMEDY = Remedy(
+    "numpy.linalg.lstsq(X, y, rcond=1e-100)", lambda p: np.linalg.lstsq((s := p.stacked()).X, s.y, 1e-100)[0]
+)
 PINV_REMEDY = Remedy("numpy.linalg.pinv(X, rcond=0)", lambda p: np.linalg.pinv(p.X, rcond=0) @ p.y)
 SCIPY_REMEDY = Remedy(
     "scipy.linalg.lstsq(X, y, cond=0, lapack_driver='gelsy')",

@@ -39,6 +39,10 @@ def call_of(name: str, problem: Problem) -> str:
     arguments = ["X", "y"]
     if problem.weights is not None:
         arguments.append("weights=w")
+    if problem.ridge:
+        arguments.append(f"ridge={problem.ridge!r}")
+    if problem.bounds:
+        arguments.append("bounds=(low, high)")
     if problem.cov:
         arguments.append("groups=groups" if problem.cov is Cov.CLUSTER else f"cov={str(problem.cov)!r}")
     return f"comparelsq.{name}({', '.join(arguments)}).coef"

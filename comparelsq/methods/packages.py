@@ -54,33 +54,62 @@ def statsmodels_call(problem: Problem, method: str = "") -> str:
 
 
 def sklearn(problem: Problem) -> Solution:
-    """scikit-learn's LinearRegression: centre the columns if there is an intercept, then `gelsd`.
+    """scikit-learn's LinearRegression, or its Ridge: centre the columns if there is an intercept, then `gelsd`.
 
-    2mn² + O(n³) flops. Recent versions silently drop singular values under 1e-6 of the largest.
+    2mn² + O(n³) flops. Recent versions silently drop singular values under 1e-6 of the largest. A ridge goes
+    to Cholesky, and `positive=True` to `nnls` or, with a ridge, to L-BFGS-B.
     """
-    return _linear_regression(problem)
+    return fit_estimator(problem)
 
 
-def _linear_regression(problem: Problem, **settings: Any) -> Solution:
-    from sklearn.linear_model import LinearRegression
+def fit_estimator(problem: Problem, **settings: Any) -> Solution:
+    from sklearn import linear_model
 
-    X, y, weights = problem.X, problem.y, problem.weights
-    if (constant := _intercept(X)) is None:
-        model = LinearRegression(fit_intercept=False, **settings).fit(X, y, weights)
-        return Solution(model.coef_, rank=model.rank_)
-    model = LinearRegression(**settings).fit(np.delete(X, constant, 1), y, weights)
-    return Solution(np.insert(model.coef_, constant, model.intercept_ / X[0, constant]), rank=model.rank_ + 1)
+    X, constant = problem.X, _intercept(problem)
+    name, arguments = _estimator(problem, constant)
+    model = getattr(linear_model, name)(**arguments | settings)
+    if problem.ridge:
+        model.set_params(random_state=0)  # sag and saga would otherwise give another answer each time
+    model.fit(X if constant is None else np.delete(X, constant, 1), problem.y, problem.weights)
+    rank = getattr(model, "rank_", None)
+    if constant is None:
+        return Solution(model.coef_, rank=rank)
+    coef = np.insert(model.coef_, constant, model.intercept_ / X[0, constant])
+    return Solution(coef, rank=None if rank is None else rank + 1)
 
 
-def sklearn_call(problem: Problem) -> str:
+def sklearn_call(problem: Problem, **settings: Any) -> str:
+    try:
+        name, arguments = _estimator(problem, constant := _intercept(problem))
+    except NotApplicable:
+        return ""
+    model = f"sklearn.linear_model.{name}({', '.join(f'{k}={v!r}' for k, v in (arguments | settings).items())})"
     targets = "y" if problem.weights is None else "y, sample_weight=w"
-    if (constant := _intercept(problem.X)) is None:
-        return f"sklearn.linear_model.LinearRegression(fit_intercept=False).fit(X, {targets}).coef_"
-    return f"sklearn.linear_model.LinearRegression().fit(numpy.delete(X, {constant}, axis=1), {targets})"
+    if constant is None:
+        return f"{model}.fit(X, {targets}).coef_"
+    return f"{model}.fit(numpy.delete(X, {constant}, axis=1), {targets})"
 
 
-def _intercept(X: Array) -> int | None:
-    return constant_column(X) if X.shape[1] > 1 else None
+def _intercept(problem: Problem) -> int | None:
+    """The constant column, unless it is alone or bounded."""
+    constant = constant_column(problem.X) if problem.shape[1] > 1 else None
+    is_bounded = constant is not None and problem.bounds and np.isfinite(problem.bounds.of(constant)).any()
+    return None if is_bounded else constant
+
+
+def _estimator(problem: Problem, constant: int | None) -> tuple[str, dict[str, Any]]:
+    """Its name and arguments."""
+    arguments: dict[str, Any] = {"alpha": problem.ridge} if problem.ridge else {}
+    slopes = np.arange(problem.shape[1]) != constant
+    if problem.penalties is not None and not problem.penalties[slopes].all():
+        raise NotApplicable("would penalise a constant column")
+    if constant is None:
+        arguments["fit_intercept"] = False
+    if problem.bounds:
+        if problem.bounds.low[slopes].any() or np.isfinite(problem.bounds.high).any():
+            raise NotApplicable("needs every coefficient but an intercept to be at least 0, and no other bound")
+        arguments["positive"] = True
+    return "Ridge" if problem.ridge else "LinearRegression", arguments
 
 
 class Polynomial(NamedTuple):
@@ -151,6 +180,12 @@ def linregress(line: Polynomial) -> Solution:
     return Solution(coef[back], errors=lambda: errors[back])
 
 
+def _with_least_tolerance(problem: Problem) -> Solution:
+    if problem.ridge:
+        raise NotApplicable
+    return fit_estimator(problem, tol=1e-15)
+
+
 STATSMODELS_REMEDY = Remedy(".fit(method='qr')", statsmodels_qr)
 STATSMODELS_QR_REMEDY = Remedy(".fit(method='pinv')", statsmodels)
-SKLEARN_REMEDY = Remedy("LinearRegression(tol=1e-15)", partial(_linear_regression, tol=1e-15))
+SKLEARN_REMEDY = Remedy("LinearRegression(tol=1e-15)", _with_least_tolerance)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from ..core import Array, Cov, NonlinearProblem, Solution, Status
+from ..core import Array, Cov, NonlinearProblem, NotApplicable, Solution, Status
 from ..core.differences import Differenced, Function
 from ..core.options import Positive
 from .loop import Derivatives
@@ -16,7 +16,7 @@ OUT_OF_EVALUATIONS = 0  # the `status` of least_squares; a positive one is succe
 
 
 def curve_fit(problem: NonlinearProblem, *, derivatives: Derivatives = "finite") -> Solution:
-    """scipy's curve_fit: MINPACK's Levenberg–Marquardt, with forward differences.
+    """scipy's curve_fit: MINPACK's Levenberg–Marquardt, with forward differences; with bounds, `scipy_trf`.
 
     n + 1 evaluations a step. Stops when the loss changes by 1.5e-8, which leaves about 4 to 8 digits.
     """
@@ -32,11 +32,18 @@ def curve_fit(problem: NonlinearProblem, *, derivatives: Derivatives = "finite")
     sigma = None if problem.weights is None else problem.weights**-0.5
     try:
         coef, covariance = scipy.optimize.curve_fit(
-            model, zeros, zeros, start, sigma, absolute_sigma=problem.cov is Cov.KNOWN, jac=jacobian
+            model,
+            zeros,
+            zeros,
+            start,
+            sigma,
+            absolute_sigma=problem.cov is Cov.KNOWN,
+            bounds=_box(problem),
+            jac=jacobian,
         )
         return Solution(coef, errors=lambda: np.sqrt(covariance.diagonal()))
     except RuntimeError:  # it has no status: it raises this for every way of giving up
-        if calls < CALLS_ALLOWED[derivatives] * (len(start) + 1):
+        if calls < CALLS_ALLOWED["exact" if problem.bounds else derivatives] * (len(start) + 1):
             raise
         return Solution(None, Status.MAX_STEPS, f"not converged after {calls} evaluations")
 
@@ -72,12 +79,25 @@ def scipy_lm(problem: NonlinearProblem, *, tolerance: Positive = 1e-8, derivativ
 def _least_squares(problem: NonlinearProblem, method: str, tolerance: float, derivatives: Derivatives) -> Solution:
     jacobian: Any = problem.jacobian if derivatives == "exact" else "2-point"
     end = scipy.optimize.least_squares(
-        _as_written(problem), problem.initial(), jacobian, method=method, ftol=tolerance, xtol=tolerance, gtol=tolerance
+        _as_written(problem),
+        problem.initial(),
+        jacobian,
+        _box(problem),
+        method,
+        ftol=tolerance,
+        xtol=tolerance,
+        gtol=tolerance,
     )
     steps = end.njev and end.njev - 1
     if end.success:
         return Solution(end.x, steps=steps)
     return Solution(end.x, Status.MAX_STEPS if end.status == OUT_OF_EVALUATIONS else Status.FAILED, end.message, steps)
+
+
+def _box(problem: NonlinearProblem) -> tuple[Any, Any]:
+    if problem.bounds and (problem.bounds.low == problem.bounds.high).any():
+        raise NotApplicable("needs each lower bound to be under the upper one")
+    return problem.bounds or (-np.inf, np.inf)
 
 
 def _as_written(problem: NonlinearProblem) -> Function:

@@ -8,7 +8,7 @@ from importlib import import_module
 from ..core import AnyProblem, Family, Feature, InputError, Method
 from ..core.options import parameters, parse_spec, read_options, require_known
 from .table import METHODS
-from .users import Function, UserSolver, user_method
+from .users import Function, declared, user_method
 
 Choice = str | Method | Function
 ALL = "all"
@@ -63,14 +63,17 @@ def methods_for(problem: AnyProblem, choices: list[Choice] | None) -> list[Metho
     """By default, every method of its kind for a generated problem, and the everyday ones for the user's own."""
     if choices is not None and ALL not in choices:
         return choose(choices)
-    of_its_kind = [one for one in choose(choices or ALL) if one.handles(problem.features & KINDS)]
+    of_its_kind = [
+        one
+        for one in choose(choices or ALL)
+        if one.family is Family.USER or (problem.features & KINDS <= one.supports and one.requires <= problem.features)
+    ]
     return of_its_kind if choices or problem.generator else [one for one in of_its_kind if one.everyday]
 
 
 def load(chosen: Method) -> str:
     """Import what the method needs, outside its time. Returns why it cannot run, if so."""
-    if isinstance(chosen.run, UserSolver):
-        chosen.run.function  # noqa: B018  (a cached import)
+    declared(chosen)
     try:
         for name in chosen.imports:
             import_module(name)

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..core import Assumes, Cov, Family, Feature, Method, Theory
-from . import descent, krylov, levenberg_marquardt, newton, normal, orthogonal, ours, packages, scipy_fits
+from . import constrained, descent, krylov, levenberg_marquardt, newton, normal, orthogonal, ours, packages, scipy_fits
 from .loop import TOLERANCE, compile_hessian, compile_jacobian
 
 LAPACK, SPARSE, OPTIMIZE = ("scipy.linalg",), ("scipy.sparse.linalg",), ("scipy.optimize",)
@@ -13,7 +13,11 @@ OLS, SOLVER = ("statsmodels.regression.linear_model",), ("comparelsq.solver",)
 PLAIN = frozenset({Feature.LINEAR})
 LINEAR, NONLINEAR = PLAIN | {Feature.WEIGHTS}, frozenset({Feature.NONLINEAR, Feature.WEIGHTS})
 EITHER = LINEAR | NONLINEAR
+RIDGE, BOUNDS = frozenset({Feature.RIDGE}), frozenset({Feature.BOUNDS})
+DAMPED, EVERYTHING = LINEAR | RIDGE, LINEAR | RIDGE | BOUNDS
+SKLEARN = ("sklearn.linear_model",)
 CURVES: dict[str, Any] = {"supports": NONLINEAR, "prepare": compile_jacobian}
+BOUNDED_CURVES = CURVES | {"supports": NONLINEAR | BOUNDS}
 EVERY_COV, UNROBUST = frozenset(Cov), frozenset({Cov.CLASSICAL, Cov.KNOWN})
 DOUBLE, MIXED = "float64", "float32 and float64"
 # A cut-off of ε, or of 1e-15, lies within the rounding noise of a dependence: such methods assume full rank too.
@@ -34,14 +38,14 @@ def _weighing_row(run: Callable[..., Any], *fields: Any, supports: frozenset[Fea
 # fmt: off
 METHODS = {method.name: method for method in (
     _row(normal.solve, F.NORMAL, T.NORMAL, "numpy.linalg.solve(X.T @ X, X.T @ y)", single=MIXED,
-         everyday="numpy.linalg.solve on XᵀX"),
+         everyday="numpy.linalg.solve on XᵀX", supports=DAMPED),
     _row(normal.inv, F.NORMAL, T.INVERSE, "numpy.linalg.inv(X.T @ X) @ (X.T @ y)", single=MIXED,
-         everyday="numpy.linalg.inv of XᵀX"),
+         everyday="numpy.linalg.inv of XᵀX", supports=DAMPED),
     _row(normal.cholesky, F.NORMAL, T.NORMAL,
-         "scipy.linalg.cho_solve(scipy.linalg.cho_factor(X.T @ X), X.T @ y)", LAPACK),
+         "scipy.linalg.cho_solve(scipy.linalg.cho_factor(X.T @ X), X.T @ y)", LAPACK, supports=DAMPED),
     _row(normal.moments, F.NORMAL, T.INVERSE, single=MIXED),
     _row(normal.closed_form, F.NORMAL, T.INVERSE, supports=PLAIN),
-    _row(orthogonal.qr, F.ORTHOGONAL, T.STABLE, orthogonal.qr_call, LAPACK, assumes=FULL_RANK),
+    _row(orthogonal.qr, F.ORTHOGONAL, T.STABLE, orthogonal.qr_call, LAPACK, assumes=FULL_RANK, supports=DAMPED),
     _row(orthogonal.sorted_qr, F.ORTHOGONAL, T.STABLE, "", LAPACK),
     _row(orthogonal.lu, F.ORTHOGONAL, T.STABLE, "numpy.linalg.solve(X, y)", single=DOUBLE),
     _weighing_row(packages.statsmodels_qr, F.ORTHOGONAL, T.STABLE, partial(packages.statsmodels_call, method="qr"), OLS,
@@ -52,7 +56,7 @@ METHODS = {method.name: method for method in (
          everyday="scipy.stats.linregress"),
     _row(orthogonal.lstsq, F.SVD, T.STABLE, "numpy.linalg.lstsq(X, y)[0]",
          assumes=ANY_RANK, single=DOUBLE, remedy=orthogonal.LSTSQ_REMEDY,
-         everyday="numpy.linalg.lstsq"),
+         everyday="numpy.linalg.lstsq", supports=DAMPED),
     _row(orthogonal.pinv, F.SVD, T.PSEUDOINVERSE, "numpy.linalg.pinv(X) @ y",
          assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=orthogonal.PINV_REMEDY,
          everyday="numpy.linalg.pinv"),
@@ -67,11 +71,12 @@ METHODS = {method.name: method for method in (
     _weighing_row(packages.statsmodels, F.SVD, T.PSEUDOINVERSE, packages.statsmodels_call, OLS, covariances=EVERY_COV,
          assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=packages.STATSMODELS_REMEDY,
          everyday="statsmodels"),
-    _weighing_row(packages.sklearn, F.SVD, T.STABLE, packages.sklearn_call, ("sklearn.linear_model",),
+    _weighing_row(packages.sklearn, F.SVD, T.STABLE, packages.sklearn_call, SKLEARN,
+         supports=EVERYTHING, with_ridge=T.NORMAL,
          assumes=ANY_RANK, remedy=packages.SKLEARN_REMEDY,
-         everyday="LinearRegression"),
+         everyday="scikit-learn"),
     _row(descent.gd, F.DESCENT, T.ITERATIVE,
-         supports=EITHER, prepare=compile_jacobian, assumes=ANY_RANK, tolerance=TOLERANCE),
+         supports=EITHER | EVERYTHING, prepare=compile_jacobian, assumes=ANY_RANK, tolerance=TOLERANCE),
     _row(descent.nesterov, F.DESCENT, T.ITERATIVE, assumes=ANY_RANK, tolerance=TOLERANCE),
     _row(descent.sgd, F.DESCENT, T.ITERATIVE, assumes=ANY_RANK, tolerance=TOLERANCE),
     _row(descent.lbfgs, F.DESCENT, T.ITERATIVE, "", OPTIMIZE,
@@ -82,35 +87,52 @@ METHODS = {method.name: method for method in (
          "scipy.sparse.linalg.cg((A := scipy.sparse.linalg.aslinearoperator(X)).T @ A, X.T @ y)[0]", SPARSE,
          assumes=ANY_RANK, tolerance=1e-5, remedy=krylov.CG_REMEDY),
     _row(krylov.lsqr, F.KRYLOV, T.ITERATIVE, "scipy.sparse.linalg.lsqr(X, y)[0]", SPARSE,
-         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSQR_REMEDY),
+         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSQR_REMEDY, supports=DAMPED),
     _row(krylov.lsmr, F.KRYLOV, T.ITERATIVE, "scipy.sparse.linalg.lsmr(X, y)[0]", SPARSE,
-         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSMR_REMEDY),
+         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSMR_REMEDY, supports=DAMPED),
     _row(krylov.sketch, F.KRYLOV, T.STABLE, "", SPARSE, assumes=ANY_RANK, single=MIXED),
     _row(newton.newton, F.NEWTON, T.ITERATIVE,
-         supports=EITHER, prepare=compile_hessian, single=MIXED, tolerance=TOLERANCE),
+         supports=EITHER | RIDGE, prepare=compile_hessian, single=MIXED, tolerance=TOLERANCE),
     _row(newton.gauss_newton, F.NEWTON, T.ITERATIVE,
-         supports=EITHER, prepare=compile_jacobian, single=MIXED, tolerance=TOLERANCE),
+         supports=EITHER | RIDGE, prepare=compile_jacobian, single=MIXED, tolerance=TOLERANCE),
     _row(levenberg_marquardt.lm, F.TRUST_REGION, T.ITERATIVE, **CURVES,
          everyday="comparelsq's own"),
     _weighing_row(scipy_fits.curve_fit, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.curve_fit(model, x, y, start)[0]", OPTIMIZE,
-         **CURVES, covariances=UNROBUST,
+         **BOUNDED_CURVES, covariances=UNROBUST,
          everyday="scipy's curve_fit"),
     _row(scipy_fits.scipy_trf, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.least_squares(residual, start).x", OPTIMIZE,
-         **CURVES,
+         **BOUNDED_CURVES,
          everyday="scipy's least_squares"),
     _row(scipy_fits.scipy_dogbox, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.least_squares(residual, start, method='dogbox').x", OPTIMIZE,
-         **CURVES),
+         **BOUNDED_CURVES),
     _row(scipy_fits.scipy_lm, F.TRUST_REGION, T.ITERATIVE,
          "scipy.optimize.least_squares(residual, start, method='lm').x", OPTIMIZE,
          **CURVES,
          everyday="least_squares, by MINPACK"),
+    *(_weighing_row(constrained.sklearn_ridge(solver), family, theory, partial(constrained.ridge_call, solver), SKLEARN,
+         supports=DAMPED, requires=RIDGE, tolerance=1e-4 if theory is T.ITERATIVE else 0,
+         remedy=None if solver == "svd" else constrained.RIDGE_REMEDY, everyday=f"Ridge(solver={solver!r})")
+      for solver, family, theory in (
+          ("cholesky", F.NORMAL, T.NORMAL), ("svd", F.SVD, T.PSEUDOINVERSE), ("lsqr", F.KRYLOV, T.ITERATIVE),
+          ("sparse_cg", F.KRYLOV, T.ITERATIVE), ("sag", F.DESCENT, T.ITERATIVE), ("saga", F.DESCENT, T.ITERATIVE))),
+    _weighing_row(constrained.nnls, F.ACTIVE_SET, T.STABLE, constrained.nnls_call, OPTIMIZE,
+         supports=LINEAR | BOUNDS, requires=BOUNDS, assumes=ANY_RANK, single=DOUBLE, everyday="scipy.optimize.nnls"),
+    _row(constrained.bvls, F.ACTIVE_SET, T.ITERATIVE, partial(constrained.lsq_linear_call, "bvls"), OPTIMIZE,
+         supports=EVERYTHING, requires=BOUNDS, assumes=ANY_RANK, single=MIXED, tolerance=1e-10,
+         remedy=constrained.LSQ_LINEAR_REMEDY, everyday="lsq_linear, by bvls"),
+    _row(constrained.lsq_linear, F.TRUST_REGION, T.ITERATIVE, partial(constrained.lsq_linear_call, "trf"), OPTIMIZE,
+         supports=EVERYTHING, requires=BOUNDS, assumes=ANY_RANK, single=MIXED, tolerance=1e-10,
+         remedy=constrained.LSQ_LINEAR_REMEDY, everyday="scipy.optimize.lsq_linear"),
+    _row(constrained.lbfgsb, F.DESCENT, T.ITERATIVE, "scipy.optimize.minimize(loss, start, bounds=bounds).x", OPTIMIZE,
+         supports=EVERYTHING, requires=BOUNDS, assumes=ANY_RANK, single=MIXED, tolerance=1e-4,
+         everyday="minimize, by L-BFGS-B"),
     _weighing_row(ours.fit, F.OURS, T.STABLE, partial(ours.call_of, "fit"), SOLVER,
          covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE,
-         everyday="comparelsq.fit"),
+         everyday="comparelsq.fit", supports=EVERYTHING),
     _weighing_row(ours.exact, F.OURS, T.EXACT, partial(ours.call_of, "exact"), SOLVER,
-         covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE),
+         covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE, supports=EVERYTHING),
 )}
 # fmt: on

@@ -1,17 +1,22 @@
-"""A function of the user's, (X, y) → coefficients, as a method."""
+"""A function of the user's as a method: (X, y) → coefficients, or (residual, start) → parameters.
 
-from collections.abc import Callable
+It supports the features that its signature names.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
 
-from ..core import Array, Assumes, Family, InputError, Isolation, Method, Problem, Theory
+from ..core import AnyProblem, Assumes, Family, Feature, InputError, Isolation, Method, Problem, Theory
 
-Function = Callable[[Array, Array], Any]
+Function = Callable[..., Any]
+NAMED = {"weights": Feature.WEIGHTS, "ridge": Feature.RIDGE, "bounds": Feature.BOUNDS}
 
 
 @dataclass
@@ -32,21 +37,58 @@ class UserSolver:
             raise InputError(f"{self.source} is not a function")
         return function
 
-    def __call__(self, problem: Problem) -> Any:
-        return _computed(self.function(problem.X, problem.y))
+    @cached_property
+    def parameters(self) -> Mapping[str, inspect.Parameter]:
+        function = self.function
+        try:
+            return dict(inspect.signature(function).parameters)
+        except (TypeError, ValueError):  # compiled code may have no signature
+            return {}
+
+    @property
+    def supports(self) -> frozenset[Feature]:
+        kind = Feature.NONLINEAR if list(self.parameters)[:2] == ["residual", "start"] else Feature.LINEAR
+        return frozenset({kind, *(feature for name, feature in NAMED.items() if name in self.parameters)})
+
+    def __call__(self, problem: AnyProblem) -> Callable[[], Any]:
+        """Prepare: the call with its arguments."""
+        rows, cols = problem.shape
+        given = {"weights": problem.weights, "ridge": getattr(problem, "ridge", 0) or None, "bounds": problem.bounds}
+        # A feature that the problem lacks is passed in its neutral form, unless the function's default is None.
+        neutral = {"weights": np.ones(rows), "ridge": 0.0, "bounds": (np.full(cols, -np.inf), np.full(cols, np.inf))}
+        named: dict[str, Any] = {
+            name: neutral[name] if given[name] is None else given[name]
+            for name in NAMED.keys() & self.parameters.keys()
+            if given[name] is not None or self.parameters[name].default is not None
+        }
+        if isinstance(problem, Problem):
+            return partial(self.function, problem.X, problem.y, **named)
+        if "jacobian" in self.parameters:
+            problem.model.compile(order=1)
+            named["jacobian"] = lambda b: problem.jacobian(np.asarray(b, float))
+        return lambda: self.function(lambda b: problem.residual(np.asarray(b, float)), problem.initial(), **named)
 
 
-def _computed(answer: Any) -> Any:
+def _run(call: Callable[[], Any]) -> Any:
     """JAX and Dask return before they have done the work; asking for the numbers makes them do it."""
-    if isinstance(answer, list | tuple) or hasattr(answer, "__array__"):
+    if isinstance(answer := call(), list | tuple) or hasattr(answer, "__array__"):
         with suppress(ValueError):  # a ragged answer, which the trial's message will describe
             return np.asanyarray(answer)
     return answer
 
 
 def user_method(name: str, source: Function | str) -> Method:
-    """Nothing is known of its theory, so it is held to that of Householder QR."""
-    return Method(
-        name, UserSolver(source), Family.USER, Theory.STABLE,
-        isolation=Isolation.OWN_WORKER, assumes=Assumes.FULL_RANK, single="",
+    """Nothing is known of its theory, so it is held to that of Householder QR.
+
+    One that is given by name supports only plain problems until `declared` has seen it.
+    """
+    method = Method(
+        name, _run, Family.USER, Theory.STABLE,
+        prepare=UserSolver(source), isolation=Isolation.OWN_WORKER, assumes=Assumes.FULL_RANK, single="",
     )  # fmt: skip
+    return declared(method) if callable(source) else method
+
+
+def declared(method: Method) -> Method:
+    """With the features that a user's function names. This imports it."""
+    return replace(method, supports=method.prepare.supports) if isinstance(method.prepare, UserSolver) else method

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.random import Generator
 
-from ..core import Array, Feature
-from ..core.options import Count, NonNegative, Range
+from ..core import Array, Feature, InputError
+from ..core.options import Count, NonNegative, Positive, Range
+from .linear import Several
 
 Posed = tuple[Array, Array, Array, dict[str, Any]]
 
@@ -25,4 +26,41 @@ def uneven_weights(
     return X, X @ planted + noise * rng.standard_normal(rows) / np.sqrt(weights), planted, {"weights": weights}
 
 
-FEATURED: dict[Any, Feature] = {uneven_weights: Feature.WEIGHTS}
+def ridge_path(
+    rng: Generator, *, rows: Count = 500, cols: Several = 12, ridge: Positive = 1, noise: NonNegative = 0.1
+) -> Posed:
+    """An intercept and correlated columns in units up to 1e4 apart. Defeats `ridge_lsqr`, `ridge_sag` and `gd`."""
+    shared = rng.standard_normal((rows, 1))
+    slopes = (shared + 1e-3 * rng.standard_normal((rows, cols - 1))) * np.geomspace(1e-2, 1e2, cols - 1)
+    X = np.column_stack([np.ones(rows), slopes])
+    planted = rng.standard_normal(cols) / np.abs(X).max(0)
+    return X, X @ planted + noise * rng.standard_normal(rows), planted, {"ridge": ridge}
+
+
+def unmixing(
+    rng: Generator,
+    *,
+    rows: Count = 300,
+    cols: Several = 12,
+    width: Positive = 0.1,
+    units: Positive = 1,
+    noise: NonNegative = 0.01,
+) -> Posed:
+    """A spectrum mixed from overlapping peaks, every third of which is absent. Defeats `lbfgsb`.
+
+    The residual is built so that the planted abundances are the solution, and the absent peaks' bounds are active.
+    """
+    if rows <= cols:
+        raise InputError("a spectrum needs more rows than peaks")
+    X = units * np.exp(-(np.subtract.outer(np.linspace(0, 1, rows), np.linspace(0, 1, cols)) ** 2) / (2 * width**2))
+    is_present = np.arange(cols) % 3 != 1
+    planted = np.where(is_present, rng.uniform(0.5, 2, cols), 0)
+    # Xᵀr must be 0 for the peaks that are present, and negative for the others.
+    Q, R = np.linalg.qr(X / units)
+    inside, outside = Q @ np.linalg.solve(R.T, -1.0 * ~is_present), rng.standard_normal(rows)
+    outside -= Q @ (outside @ Q)
+    residual = inside / np.linalg.norm(inside) + outside / np.linalg.norm(outside)
+    return X, X @ planted + noise * units * rows**0.5 * residual, planted, {"bounds": (0, np.inf)}
+
+
+FEATURED: dict[Any, Feature] = {uneven_weights: Feature.WEIGHTS, ridge_path: Feature.RIDGE, unmixing: Feature.BOUNDS}

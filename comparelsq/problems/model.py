@@ -11,13 +11,14 @@ from flint import arb
 
 from ..core import Array, InputError, NonlinearProblem
 from ..core.arrays import as_real, as_vector, require_same_index
-from ..core.differences import SINGLE, Differenced, curvature_from
+from ..core.differences import SINGLE, Differenced, Supplied, curvature_from, rounding_error
 from ..core.options import Finite, read_value
 from ..core.posing import Keywords, look_up
 from ..core.text import listing
 from .expression import MAX_PARAMETERS, parse
 from .precision import measure_precision
 
+JACOBIAN_SLACK = 1e-2  # far above the error of central differences, and far under that of a mistake
 as_balls = np.frompyfunc(arb, 1, 1)
 
 
@@ -137,13 +138,16 @@ def nonlinear(
     *,
     start: Any,
     name: str = "model",
+    jacobian: Callable[[Array], Any] | None = None,
+    minimum: Any = None,
     **keywords: Unpack[Keywords],
 ) -> NonlinearProblem:
     """A nonlinear problem.
 
     `model` is text such as "y = a*exp(-b*t)", with `data` a DataFrame or dict of columns and `start` a dict
     of parameters; or a function from a vector of parameters to the residuals, with `start` a list or dict.
-    `weights`, `sigma`, `cov` and `groups` are as for `exact`, and may name columns of `data`.
+    `weights`, `sigma`, `cov` and `groups` are as for `exact`, and may name columns of `data`; so is `bounds`.
+    A function may come with its `jacobian`. A known `minimum` is where the search for the reference begins.
     """
     weighing = look_up(data, dict(keywords))[0]
     columns = dict(data) if isinstance(data, Mapping) else {"data": data}
@@ -168,10 +172,41 @@ def nonlinear(
     if (bad := np.flatnonzero(~np.isfinite(residual))).size:
         raise InputError(f"the model is not finite at the start, first in row {bad[0]} (counting from 0)")
     y = bound.y if isinstance(bound, Formula) else None
-    problem = NonlinearProblem(bound, first, len(residual), name, tuple(start), y).weighed(**weighing)
+    whole = bound if jacobian is None else _with_jacobian(bound, jacobian, len(residual), tuple(start))
+    known = None if minimum is None else _point(minimum, tuple(start))
+    problem = NonlinearProblem(whole, first, len(residual), name, tuple(start), y, planted=known).posed(**weighing)
     if problem.observations < len(first):
         raise InputError(f"the model has {len(first)} parameters but only {problem.observations} rows")
     return problem
+
+
+def _point(values: Any, parameters: tuple[str, ...]) -> Array:
+    listed = [values.get(key) for key in parameters] if isinstance(values, Mapping) else np.ravel(values).tolist()
+    if len(listed) != len(parameters):
+        raise InputError(f"the minimum has {len(listed)} values for {len(parameters)} parameters")
+    return np.array([read_value(f"the minimum's {key}", v, Finite) for key, v in zip(parameters, listed, strict=True)])
+
+
+def _with_jacobian(model: Formula | Differenced, slopes: Any, rows: int, parameters: tuple[str, ...]) -> Supplied:
+    """The reference trusts it, so it is checked at the start."""
+    if isinstance(model, Formula):
+        raise InputError("model text has its own derivatives; a jacobian goes with a residual function")
+    try:
+        given = np.asarray(slopes(model.start.copy()), np.float64)
+    except Exception as error:
+        raise InputError(f"the jacobian fails at the start: {error!r}") from error
+    if given.reshape(len(np.atleast_1d(given)), -1).shape != (rows, len(parameters)):
+        raise InputError(f"the jacobian has shape {given.shape}, not ({rows}, {len(parameters)})")
+    with np.errstate(all="ignore"):
+        sizes, rough = model.central_sizes(model.start), model.jacobian(model.start)
+        rounding = rounding_error(model.precision, 0, rough @ model.start, model.residual(model.start))
+        allowed = JACOBIAN_SLACK * np.linalg.norm(rough, axis=0) + 1e3 * rounding / sizes
+        off = np.flatnonzero(
+            ~(np.linalg.norm(given.reshape(rough.shape) - rough, axis=0) <= allowed) & np.isfinite(allowed)
+        )
+    if off.size:
+        raise InputError(f"at the start, the jacobian's column for {parameters[off[0]]!r} is not the residual's slope")
+    return Supplied(model.function, slopes, model.start)
 
 
 def _with_precision(model: Differenced) -> Differenced:

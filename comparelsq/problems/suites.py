@@ -48,6 +48,15 @@ DESCENTS = ("solve", "cholesky", *_sweep(["gd"], "tolerance", [1e-4, 1e-7, 1e-12
 FEATURED = (
     Block("Years", ("years:degree=1", "years:degree=2", "years")),
     Block("Weights", tuple(f"uneven_weights:spread={spread}" for spread in ("100", "1e14", "1e28"))),
+    Block("Ridge", tuple(f"ridge_path:ridge={ridge}" for ridge in ("1e-9", "1e-6", "0.001", "1", "1000"))),
+    Block(
+        "Bounds",
+        (
+            *(f"unmixing:width={w}" for w in (0.03, 0.1, 0.2)),
+            "unmixing:units=1e-9",
+            "unmixing:rows=3000,cols=60,width=0.02",
+        ),
+    ),
 )
 SWEEPS = (
     Block("Steps", EASY, _sweep(["gd", "nesterov", "sgd", "lbfgs", "cg"], "max_steps", [1, 4, 16, 64, 256]), True),

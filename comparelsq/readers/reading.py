@@ -36,6 +36,9 @@ class Reading:
     sigma: Any = None
     cov: str | None = None
     groups: Any = None
+    ridge: float | None = None
+    bounds: Any = None
+    nonnegative: bool | None = None
 
     @property
     def keywords(self) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 from ..core import AnyProblem, Problem
 from .linear import LinearReference
 from .nonlinear import NonlinearReference
+from .nonlinear_bounded import BoundedReference
 from .protocol import Reference, Score
 from .solution import Exact
 from .solving import exact
@@ -11,4 +12,6 @@ __all__ = ["Exact", "Reference", "Score", "exact", "reference_for"]
 
 
 def reference_for(problem: AnyProblem) -> Reference:
-    return LinearReference(problem) if isinstance(problem, Problem) else NonlinearReference.search(problem)
+    if isinstance(problem, Problem):
+        return LinearReference(problem)
+    return BoundedReference.search(problem, problem.bounds) if problem.bounds else NonlinearReference.search(problem)

@@ -33,7 +33,11 @@ def advise(problem: Problem, exact: Exact, facts: Facts) -> list[str]:
 
 def _about_columns(problem: Problem, before: Exact, facts: Facts) -> Iterator[str]:
     rows, cols = problem.shape
-    if rows < cols:
+    if problem.ridge or problem.bounds:  # to centre, rescale or drop a column would pose another problem
+        if not before.unique:
+            names = _names(problem, np.flatnonzero(~before.estimable).tolist())
+            yield f"The minimiser is not unique: {names} can change with no effect on the fit."
+    elif rows < cols:
         yield f"With {cols} columns in {rows} rows, many answers fit equally well; the exact one has the least norm."
     elif not before.full_rank:
         yield from _name_dependent(problem, before)

@@ -25,12 +25,12 @@ class Factored(NamedTuple):
 def entry_digits(problem: Problem, exact: Exact) -> float:
     """Of u‖D(|X⁺|(|y| + |X||β|) + |(XᵀX)⁻¹||X|ᵀ|r|)‖/‖Dβ‖.
 
-    That needs independent columns and β ≠ 0. Without them it is `data_digits`.
+    That needs independent columns, β ≠ 0 and no bounds. Without them it is `data_digits`.
     """
     z = exact.scaled(exact.coef)
-    if not (exact.full_rank and 0 < norm(z) < np.inf):
+    if problem.bounds or not (exact.full_rank and 0 < norm(z) < np.inf):
         return exact.data_digits
-    problem = problem.with_scaled_rows()
+    problem = problem.with_scaled_rows().stacked()
     A, y = problem.X / column_norms(problem.X), problem.y.astype(np.float64) / problem.y_norm
     if exact.condition < PLAIN_CONDITION:
         factored = Factored(A @ exact.inverse_factor, exact.inverse_factor, y - A @ z)

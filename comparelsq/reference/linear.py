@@ -47,6 +47,7 @@ class LinearReference:
 
     @np.errstate(all="ignore")
     def __init__(self, problem: Problem) -> None:
+        self.bounds = problem.bounds
         self.exact = solve(problem, checked_cov(problem))
         self._facts = _describe(problem, self.exact)
         self._advice = advise(problem, self.exact, self._facts)
@@ -80,7 +81,7 @@ class LinearReference:
             wrong=wrong,
             short=wrong or is_short(judged, surviving),
             rank_at=exact.rank_at,
-        )
+        ).within(self.bounds, solution)
 
 
 def _describe(problem: Problem, exact: Exact) -> Facts:
@@ -96,7 +97,7 @@ def _describe(problem: Problem, exact: Exact) -> Facts:
         data_digits=exact.data_digits,
         entry_digits=entrywise,
         determined=determined,
-        judged_by="digits" if exact.full_rank and exact.coef.any() else "fit_digits",
+        judged_by="digits" if exact.unique and exact.coef.any() else "fit_digits",
         dependent=[[problem.terms[j] for j in group] for group in exact.dependent],
         estimable=exact.estimable.tolist(),
         certified_ceiling=certified_digits(exact.coef, problem.certified, NIST_PRINTS_LINEAR),
@@ -106,7 +107,7 @@ def _describe(problem: Problem, exact: Exact) -> Facts:
         r_squared=_finite(exact.r_squared),
     )
     facts.notes += _hints(problem)
-    if not determined and (truncated := truncate_at_gap(exact)):
+    if not (determined or problem.ridge or problem.bounds) and (truncated := truncate_at_gap(exact)):
         facts.numerical_rank, facts.truncated = truncated.rank, truncated.coef.tolist()
         facts.truncated_condition, facts.truncated_digits = truncated.condition, truncated.data_digits
         facts.estimable = truncated.estimable.tolist()

@@ -1,10 +1,11 @@
 """What every kind of reference offers. Nothing above this package asks which kind it has."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from ..core import AnyProblem, Array, Cause, Facts
+from ..core import AnyProblem, Array, Bounds, Cause, Facts
+from ..core.records import finite_or_none
 from ..core.text import counted
 from .errors import certified_se_digits
 
@@ -16,13 +17,19 @@ class Score:
     digits: float
     worst_digits: float
     fit_digits: float
-    backward_error: float
+    backward_error: float | None
     certified_digits: float | None
     wrong: bool  # far off, where rounding the data is no excuse
     short: bool  # wrong, or so far under what the data allow that it needs a cause
     outcome: str = ""
     cause: Cause = Cause.NONE  # where the answer itself shows one
     rank_at: Callable[[float], int] | None = None  # the rank that a relative cut-off on singular values leaves
+
+    def within(self, bounds: Bounds | None, solution: Array) -> "Score":
+        """An answer outside its bounds is wrong, however close."""
+        if not bounds or bounds.hold(solution):
+            return self
+        return replace(self, wrong=True, short=True, cause=Cause.OUT_OF_BOUNDS)
 
 
 class Reference(Protocol):
@@ -52,6 +59,8 @@ def facts_of(problem: AnyProblem, **found: Any) -> Facts:
         certified=None if problem.certified is None else problem.certified.tolist(),
         certified_stderr=None if problem.certified_stderr is None else problem.certified_stderr.tolist(),
         weighted=problem.weights is not None,
+        ridge=problem.keywords.get("ridge", 0.0),
+        bounds=problem.bounds and [finite_or_none(side) or [] for side in problem.bounds],
         cov=str(problem.cov or ""),
         notes=list(problem.notes),
         **found,

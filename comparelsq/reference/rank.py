@@ -45,7 +45,7 @@ def range_of(G: Array, rank_at_most: Callable[[int], bool] = lambda _: False) ->
         pivots, rest = echelon.pivots, echelon.rest
         if not rest:
             return everything
-        if rank_at_most(len(pivots)):
+        if not G.diagonal().any() or rank_at_most(len(pivots)):
             return Range(pivots, G[:, pivots], linked_columns(pivots, rest, echelon.uses()))
         if (relations := _relations(G, pivots, rest)) is not None:
             # The relations between dummies are short and well conditioned; those between floats are very long.

@@ -9,7 +9,7 @@ import numpy as np
 import scipy
 
 from ..core import Array, InputError, NonlinearProblem, norm
-from ..core.differences import Differenced, Function
+from ..core.differences import Differenced, Function, Supplied
 from ..core.plateaus import reach
 from .minimum import LOWER_SHARE, Minimum, polish
 
@@ -31,16 +31,18 @@ NEAR_ORIGIN = 1e-6  # of the start: a singular minimum at 0 is approached only t
 
 def never_raising(problem: NonlinearProblem) -> NonlinearProblem:
     """The search goes where the user never meant a function to be called. Any failure there means NaN."""
-    if not isinstance(model := problem.model, Differenced):
+    if not isinstance(model := problem.model, Differenced | Supplied):
         return problem
-    return replace(problem, model=replace(model, function=partial(_or_nan, model.residual, problem.observations)))
+    if isinstance(model, Supplied):
+        model = replace(model, slopes=partial(_or_nan, model.jacobian, problem.shape))
+    return replace(problem, model=replace(model, function=partial(_or_nan, model.residual, problem.shape[:1])))
 
 
-def _or_nan(function: Function, rows: int, b: Array) -> Array:
+def _or_nan(function: Function, shape: tuple[int, ...], b: Array) -> Array:
     try:
-        return function(b).reshape(rows)
+        return function(b).reshape(shape)
     except Exception:
-        return np.full(rows, np.nan)
+        return np.full(shape, np.nan)
 
 
 @np.errstate(all="ignore")
@@ -52,7 +54,7 @@ def best_known(problem: NonlinearProblem) -> Minimum:
     known = [point for point in (problem.certified, problem.planted) if point is not None]
     centre, count = (known[0], STARTS_IF_KNOWN) if known else (problem.initial(), STARTS)
     sample = problem.rows(slice(None, None, -(-problem.observations // SEARCH_ROWS)))
-    ends = [_descend(sample, start, BRIEF) for start in _scatter(centre, count)]
+    ends = [_descend(sample, start, BRIEF) for start in scatter(centre, count)]
     leaders = sorted(ends, key=lambda b: np.nan_to_num(norm(problem.residual(b)), nan=np.inf))[:LEADERS]
     best = None
     for start in [centre, *leaders]:
@@ -106,7 +108,7 @@ def finished(minimum: Minimum) -> Minimum:
     return polish(problem, b, precise=True) or minimum
 
 
-def _scatter(centre: Array, count: int) -> Iterator[Array]:
+def scatter(centre: Array, count: int) -> Iterator[Array]:
     rng = np.random.default_rng(0)
     for spread in np.linspace(NARROWEST, WIDEST, count, endpoint=False):
         signs = np.where(rng.random(len(centre)) < FLIPPED, -1, 1)

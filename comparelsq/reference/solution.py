@@ -1,6 +1,7 @@
 """The exact solution, and what its exact Gram matrix tells of the problem."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, reduce
@@ -13,7 +14,7 @@ from ..core.arrays import U
 from .definite import Whitened, balance
 from .integers import bit_lengths, from_floats, nearest, product, root, to_floats
 from .rank import Echelon, echelons, linked_columns
-from .rounding import NormalEquations, Ratio, approximations
+from .rounding import NOTHING_BITS, NormalEquations, Ratio, approximations
 from .sensitivity import digits_of, involved, se_growth, wedin
 
 
@@ -25,6 +26,12 @@ class IntegerData:
     factors: tuple[Array, ...]  # whose product is ZᵀWZ: itself or, for a wide X, ZᵀW and Z
     squares: Array  # its diagonal
     weights: Array | None = None  # W, for a wide X
+    penalties: Array | None = None  # what a ridge has added to the diagonal
+
+    @property
+    def gram(self) -> Array:
+        [whole] = self.factors
+        return whole
 
     @property
     def y_power(self) -> int:
@@ -40,13 +47,14 @@ class IntegerData:
 class Exact:
     """The exact solution β, rounded once, and what is known of the problem.
 
-    Throughout, D is the diagonal of column norms and A = XD⁻¹; with weights, X and y stand for W^½X and W^½y.
+    Throughout, D is the diagonal of column norms and A = XD⁻¹; with weights, X and y stand for W^½X and W^½y,
+    and with a ridge they have its rows below them.
     """
 
     coef: Array
     rank: int
     data: IntegerData
-    rss_ratio: Ratio  # the residual sum of squares in Z's units
+    rss_ratio: Ratio  # the least value of what is minimised, in Z's units
     pivots: list[int] = field(default_factory=list)  # independent columns, for a tall X
     system: Whitened | None = None  # their Gram matrix
     groups: list[list[int]] | None = None  # None until `dependent` finds them, for a wide X
@@ -63,24 +71,59 @@ class Exact:
             f"condition={self.condition:.3g}, data_digits={self.data_digits:.1f})"
         )
 
-    @property
+    @cached_property
     def rss(self) -> float:
-        return nearest(self.rss_ratio.numerator, 2 * self.data.y_power, self.rss_ratio.denominator)
+        """Σwᵢrᵢ², without any penalty."""
+        if self.data.penalties is None:
+            return nearest(self.rss_ratio.numerator, 2 * self.data.y_power, self.rss_ratio.denominator)
+        for ends in self._misfits():
+            low, high = (nearest(end.numerator, 2 * self.data.y_power, end.denominator) for end in ends)
+            if low == high:
+                break
+        return high
+
+    @property
+    def unique(self) -> bool:
+        return bool(self.estimable.all())
 
     @cached_property
     def r_squared(self) -> float:
         """About the weighted mean if a column is constant, and otherwise about 0. NaN if y has no spread."""
-        spread = Fraction(self.data.squares[-1])
+        variation = Fraction(self.data.squares[-1])
         if self.constant is not None:
             with_y = self._gram_times(np.array([0] * len(self.coef) + [1], object))[self.constant]
-            spread -= Fraction(with_y**2, self.data.squares[self.constant])
-        if not (spread and self.solved):
-            return 0.0 if spread else math.nan
-        for near in approximations(*self.solved):
-            low, high = float(1 - near.rss / spread), float(1 - near.least_rss / spread)
-            if high - low <= U * high:
+            variation -= Fraction(with_y**2, self.data.squares[self.constant])
+        if not variation:
+            return math.nan
+        for least, most in self._misfits():
+            low, high = (
+                nearest(one.numerator, 0, one.denominator) for one in (1 - most / variation, 1 - least / variation)
+            )
+            if not high - low > U * abs(high):
                 break
-        return high + 0.0
+        return high
+
+    def _misfits(self) -> Iterable[tuple[Fraction, Fraction]]:
+        """Ever narrower intervals that hold the RSS without any penalty, in Z's units."""
+        if not self.solved:
+            yield Fraction(*self.rss_ratio), Fraction(*self.rss_ratio)
+            return
+        (equations, system), penalties = self.solved, self.data.penalties
+        for near in approximations(equations, system):
+            if penalties is None:
+                yield near.least_rss, near.rss
+                continue
+            z = near.t if equations.basis is None else equations.basis @ near.t
+            at_z, excess = (
+                max(near.rss - Fraction(penalties @ z**2, 4**near.shift), Fraction(0)),
+                near.rss - near.least_rss,
+            )
+            # The residual at z is within √excess of the true one, and 2ab ≤ a²/k + kb² for any k.
+            k = 1 << max((at_z // excess if excess else 0).bit_length() // 2, 0)
+            slack = at_z / k + (k + 1) * excess if excess else 0
+            yield max(at_z - slack, Fraction(0)), at_z + slack
+            if excess * 2**NOTHING_BITS <= near.rss:
+                return
 
     def _gram_times(self, vector: Array) -> Array:
         for matrix in reversed(self.data.factors):
@@ -121,6 +164,8 @@ class Exact:
     def compressed(self) -> Array:
         """[F f] with few rows: min ‖Fz − f‖ is the same problem as min ‖Az − y/‖y‖‖."""
         fractions, powers = self._norms
+        if not self.rank:
+            return np.zeros((1, len(fractions)))
         if self.system is None:
             Z = self.data.factors[-1]
             weights = np.ones(len(Z), object) if self.data.weights is None else self.data.weights
@@ -169,7 +214,7 @@ class Exact:
         """κ(A), over the rank."""
         if self.system and self.full_rank:
             return max(self.size * _spectral_norm(self.inverse_factor), 1.0)
-        return _spread(self.svd[0])
+        return spread(self.svd[0])
 
     @cached_property
     def relative_norms(self) -> Array:
@@ -187,7 +232,7 @@ class Exact:
     def unscaled_condition(self) -> float:
         """κ(X), over the rank."""
         if not (self.system and self.full_rank):
-            return _spread(self.unscaled_values)
+            return spread(self.unscaled_values)
         with np.errstate(all="ignore"):
             inverse = self.inverse_factor / self.relative_norms[:, None]
         return max(_spectral_norm(self.factor * self.relative_norms) * _spectral_norm(inverse), 1.0)
@@ -251,5 +296,5 @@ def _spectral_norm(M: Array) -> float:
     return float(largest) * math.sqrt(np.linalg.eigvalsh(M.T @ M)[-1])
 
 
-def _spread(values: Array) -> float:
+def spread(values: Array) -> float:
     return 1.0 if not len(values) else float(values[0]) / float(values[-1]) if values[-1] else math.inf

@@ -11,6 +11,7 @@ from ..core.arrays import as_vector, constant_column, require_memory
 from ..core.posing import Data, Keywords
 from ..core.problem import data_of
 from ..core.rows import cache_rows, require_finite
+from .bounded import within
 from .definite import whiten
 from .gram import Gram, exact_gram
 from .inference import Basis, standard_errors
@@ -27,9 +28,11 @@ def exact(X: Any, y: Any = None, **keywords: Unpack[Keywords]) -> Exact:
     Where columns are dependent, it is the solution of minimum norm. X and y may be arrays, lists,
     DataFrames, scipy.sparse matrices or Dask arrays; or pass a problem. `weights` or `sigma` weigh the rows.
     `cov` asks for standard errors: "classical", "known", "hc0" to "hc3", or "cluster" with `groups`.
+    `ridge` adds that times ‖b‖², sparing a constant column. `bounds` is (low, high), or {term: (low, high)};
+    `nonnegative=True` spares a constant column too.
 
     The result has `.coef`, `.stderr`, `.r_squared`, `.rank`, `.rss`, `.condition`, `.unscaled_condition`,
-    `.data_digits`, `.dependent` and `.estimable`.
+    `.data_digits`, `.dependent`, `.estimable` and `.unique`.
     """
     data = data_of(X, y, **keywords)
     return solve(replace(data, y=as_vector(data.y)), data.cov)
@@ -44,16 +47,20 @@ def exact_of(problem: Problem) -> Exact:
 def solve(data: Data | Problem, cov: Cov | None) -> Exact:
     X, y, weights = data.X, data.y, data.weights
     rows, cols = X.shape
-    require_memory(min(rows, cols), cols)
-    if rows < cols:
+    is_plain = data.penalties is None and data.bounds is None
+    require_memory(min(rows, cols) if is_plain else cols, cols)
+    if rows < cols and is_plain:
         require_finite(X, y, data.terms)
         result = _solve_wide(np.asarray(X), np.asarray(y), None if weights is None else np.asarray(weights))
     else:
         try:
-            result = _solve_tall(X, exact_gram(X, y) if weights is None else weighted_gram(X, y, weights))
+            gram = exact_gram(X, y) if weights is None else weighted_gram(X, y, weights)
         except ArithmeticError:
             require_finite(X, y, data.terms)
             raise
+        result = _solve_tall(X, gram, data.penalties)
+        if data.bounds:
+            result = within(data.bounds, result)
     if (overflowed := np.flatnonzero(np.isinf(result.coef))).size:
         raise InputError(f"the coefficient of {data.terms[overflowed[0]]!r} overflows float64; rescale it or y")
     result.u = unit_roundoff(np.float32 if X.dtype == y.dtype == np.float32 else np.float64)
@@ -70,7 +77,7 @@ def _errors_of(result: Exact, data: Data | Problem, cov: Cov) -> Array:
         return errors
     if result.system:
         columns = result.pivots
-        gram = Gram(result.data.factors[0], result.data.exponents).of([*columns, -1])
+        gram = Gram(result.data.gram, result.data.exponents).of([*columns, -1])
         errors[columns] = standard_errors(Basis(columns=columns, gram=gram, system=result.system), data, cov)
     else:  # a wide X, whose basis is tall
         columns = result.echelon.pivots
@@ -78,12 +85,24 @@ def _errors_of(result: Exact, data: Data | Problem, cov: Cov) -> Array:
     return np.where(result.estimable, errors, np.nan)
 
 
-def _solve_tall(X: Array, gram: Gram) -> Exact:
-    data = IntegerData(exponents=gram.exponents, factors=(gram.integers,), squares=gram.integers.diagonal())
+def _with_ridge(gram: Gram, penalties: Array) -> tuple[Gram, Array]:
+    """And what was added to the diagonal, in its integers."""
+    whole, power = integer_weights(penalties)
+    ridge = Gram(
+        np.diag(np.append(whole, 0)), np.append(np.where(penalties, power, gram.exponents[:-1]), gram.exponents[-1])
+    )
+    total = gram + ridge
+    return total, ridge.at(total.exponents).diagonal()[:-1]
+
+
+def _solve_tall(X: Array, gram: Gram, penalties: Array | None) -> Exact:
+    gram, added = (gram, None) if penalties is None else _with_ridge(gram, penalties)
+    squares = gram.integers.diagonal()
+    data = IntegerData(exponents=gram.exponents, factors=(gram.integers,), squares=squares, penalties=added)
     G, c, total = gram.integers[:-1, :-1], gram.integers[:-1, -1], gram.integers[-1, -1]
     if not G.diagonal().any():
         return _of_zero_matrix(data)
-    pivots, basis, groups = range_of(G, partial(_has_few_distinct_rows, X))
+    pivots, basis, groups = range_of(G, partial(_has_few_distinct_rows, X)) if added is None else range_of(G)
     system = solved_in = whiten(G[np.ix_(pivots, pivots)])
     if basis is not None:
         # The solution of minimum norm lies in the row space of X, in X's own units.

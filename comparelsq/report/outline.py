@@ -42,6 +42,8 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
             "Time and memory", *(plots.against_size(standings, s, m) for m in (False, True) for s in ("rows", "cols"))
         ),
         _section("Convergence", plots.convergence(standings)),
+        _featured(standings, standings.ridge, "Ridge", "ridge"),
+        _featured(standings, standings.bounded, "Bounds", "bounded"),
         _nonlinear(standings),
         _section(
             "Performance profiles",
@@ -55,6 +57,11 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
     return list(filter(None, sections))
 
 
+def _featured(standings: Standings, problems: list[Facts], title: str, kind: str) -> Section | None:
+    grid = grids.digits_grid(standings, problems, kind)
+    return _section(title, grid and _fastest(standings, problems, kind, DEFAULT_DIGITS), grid)
+
+
 def _nonlinear(standings: Standings) -> Section | None:
     grid = grids.digits_grid(standings, standings.nonlinear, "nonlinear")
     return _section("Nonlinear problems", grid and terms_of_comparison(standings.tried(standings.nonlinear)), grid)
@@ -66,7 +73,10 @@ def _showcase(standings: Standings) -> list[Facts]:
     pool = (
         run
         if len(run) >= 4
-        else sorted(standings.widely_tried(standings.linear or standings.nonlinear), key=lambda f: f.condition)
+        else sorted(
+            standings.widely_tried(standings.linear or standings.nonlinear or standings.ridge + standings.bounded),
+            key=lambda f: f.condition,
+        )
     )
     return [pool[k] for k in sorted({round(k * (len(pool) - 1) / 3) for k in range(4)})] if pool else []
 

@@ -19,8 +19,9 @@ def names(trials: Iterable[Trial]) -> str:
 
 def is_everyday(facts: Facts, trials: list[Trial]) -> bool:
     """Whether these are the default methods on the user's own data, and not a race that the user set up."""
-    usual = {one.name for one in METHODS.values() if one.everyday and (facts.model == "") == one.is_linear}
-    return not facts.generator and {trial.method for trial in trials} == usual
+    usual = [one for one in METHODS.values() if one.everyday and (facts.model == "") == one.is_linear]
+    always, tried = {one.name for one in usual if not one.requires}, {trial.method for trial in trials}
+    return not facts.generator and always <= tried <= {one.name for one in usual}
 
 
 def speed_matters(facts: Facts, trials: list[Trial], digits: float | None) -> bool:
@@ -64,11 +65,11 @@ def fixes(standings: Standings, facts: Facts, digits: float | None) -> Iterator[
 
 
 def remedies(trials: Iterable[Trial]) -> list[str]:
-    return [
-        f"{quoted(t.remedy)} mends {names([t])}: tried on these data, it gets {shown(tenths(t.remedy_digits))} digits."
-        for t in trials
-        if t.remedy
-    ]
+    lines = []
+    for (_, setting), mended in grouped((t for t in trials if t.remedy), lambda t: (t.problem, t.remedy)).items():
+        digits = shown(tenths(min(t.remedy_digits or 0 for t in mended)))
+        lines.append(f"{quoted(setting)} mends {names(mended)}: tried on these data, it gets {digits} digits.")
+    return lines
 
 
 def fastest(standings: Standings, facts: Facts, digits: float | None) -> Iterator[str | Code]:
@@ -113,8 +114,9 @@ def _call(trial: Trial, facts: Facts) -> str:
     if trial.call:
         return trial.call
     if trial.family == Family.USER:
-        return f"{trial.method.replace(':', '.')}(X, y)"
-    return f"comparelsq.solve({trial.method!r}, {'problem' if facts.model else 'X, y'}).coef"
+        return f"{trial.method.replace(':', '.')}({'residual, start' if facts.model else 'X, y'})"
+    is_plain = not (facts.model or facts.weighted or facts.ridge or facts.bounds)
+    return f"comparelsq.solve({trial.method!r}, {'X, y' if is_plain else 'problem'}).coef"
 
 
 def terms_of_comparison(trials: Iterable[Trial]) -> str | None:

@@ -64,6 +64,10 @@ def _what_was_read(facts: Facts) -> str:
     sentences = [f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}{weighted}."]
     if facts.model:
         sentences.append(f"The model is {quoted(facts.model)}.")
+    if facts.ridge:
+        sentences.append(f"The ridge is {facts.ridge:g}, on every column that is not constant.")
+    if facts.bounds:
+        sentences.append("There are bounds; the condition is that of what they leave free.")
     if facts.r_squared is not None:
         sentences.append(f"R² is {facts.r_squared:.6g}.")
     return " ".join(sentences + facts.notes)
@@ -71,6 +75,8 @@ def _what_was_read(facts: Facts) -> str:
 
 def _coefficients(facts: Facts) -> Iterator[Table | str]:
     heading = "best known" if facts.model else "exact" if facts.rank == facts.cols else "exact, of minimum norm"
+    if facts.bounds and not facts.model:
+        heading = "exact" if all(facts.estimable or ()) else "exact, one of many"
     if facts.truncated:
         heading = f"at rank {facts.numerical_rank}, of minimum norm"
     columns: dict[str, list[Cell]] = {
@@ -81,12 +87,18 @@ def _coefficients(facts: Facts) -> Iterator[Table | str]:
         pairs = zip(facts.truncated or facts.exact, facts.stderr, strict=True)
         columns[f"standard error ({facts.cov or Cov.CLASSICAL})"] = [fixed(error, ".14g") for error in facts.stderr]
         columns["t"] = [fixed(value / error if error else None, ".4g") for value, error in pairs]
-    if facts.estimable and not all(facts.estimable):
-        columns["note"] = ["" if estimable else "not estimable" for estimable in facts.estimable]
+    if any(notes := [_note_on(facts, j) for j in range(facts.cols)]):
+        columns["note"] = list(notes)
     rows = list(zip(*columns.values(), strict=True))
     yield Table(list(columns), rows[:MOST_TERMS], "Coefficients" if facts.cols >= FOLDED_FROM else "")
     if facts.cols > MOST_TERMS:
         yield f"The other {facts.cols - MOST_TERMS} coefficients are in the saved trials and in --json."
+
+
+def _note_on(facts: Facts, term: int) -> str:
+    if facts.estimable and not facts.estimable[term]:
+        return "not estimable"
+    return "at its bound" if facts.exact[term] in [side[term] for side in facts.bounds or ()] else ""
 
 
 def _conditioning(facts: Facts) -> str:
@@ -111,7 +123,7 @@ def _conditioning(facts: Facts) -> str:
     if facts.singular:
         text += " The digits below are those of the predictions."
     elif facts.judged_by == "fit_digits" and facts.determined:
-        cause = "Any minimiser is right" if facts.judged_rank < facts.cols else "The exact answer is zero"
+        cause = "Any minimiser is right" if any(facts.exact) else "The exact answer is zero"
         text += f" {cause}, so the digits below are those of the predictions."
     return text
 

@@ -93,13 +93,18 @@ def _gram_caches(system: System) -> int:
 
 
 def cholesky(system: System) -> Factor | None:
+    triangle = normal_triangle(system)
+    return triangle and factor_of(triangle)
+
+
+def normal_triangle(system: System) -> Triangle | None:
     """From the normal equations: mn² flops, and good up to a condition near 1e6."""
     G, c = system.reduce(lambda A, b: (gram(A), A.T @ b), add_each, _gram_caches(system))
     R, indefinite = lapack.dpotrf(G)
     if indefinite:
         return None
     projected = lapack.dtrtrs(R, c, trans=1)[0]
-    return factor_of(Triangle(R, projected)) if within_range(R.diagonal()[None]) and within_range(projected) else None
+    return Triangle(R, projected) if within_range(R.diagonal()[None]) and within_range(projected) else None
 
 
 def preconditioned(system: System, rough: Factor) -> Factor | None:

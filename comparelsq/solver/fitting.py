@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core import Array, Cov, InputError
 from ..core.arrays import column_names, largest_entries
+from ..core.bounds import Bounds
 from ..core.options import Digits, read_value
 from ..core.posing import Data, Keywords
 from ..core.problem import data_of
@@ -15,6 +16,7 @@ from ..core.rows import require_finite
 from ..core.text import inert, listing
 from ..reference.sensitivity import digits_of
 from ..reference.solving import solve
+from .bounded import within_bounds
 from .errors import standard_errors
 from .routes import Answer, OutOfRange, in_floats
 from .system import System
@@ -65,15 +67,15 @@ def fit(X: Any, y: Any = None, digits: float | None = None, **keywords: Unpack[K
 
     Takes what numpy.linalg.lstsq takes, DataFrames, Dask arrays or a problem, and works in float64. Columns that
     are dependent, exactly or but for rounding, give the minimum-norm solution and a RankWarning that names
-    them. With `digits`, only exact dependence counts, and nothing is truncated. `weights`, `sigma`, `cov` and
-    `groups` are as for `exact`; with `cov`, the result has `.stderr`.
+    them. With `digits`, only exact dependence counts, and nothing is truncated. `weights`, `sigma`, `cov`,
+    `groups`, `ridge` and `bounds` are as for `exact`; with `cov`, the result has `.stderr`.
     """
     data = data_of(X, y, **keywords)
     wanted = 0 if digits is None else read_value("digits", digits, Digits)
-    answer = _in_any_units(data) if wanted < BEYOND_FLOATS else None
+    answer = None if wanted >= BEYOND_FLOATS else _bounded(data, data.bounds) if data.bounds else _in_any_units(data)
     if not answer or (digits is not None and (digits_of(answer.error) < wanted or answer.rank < min(data.X.shape))):
         answer = _exactly(data)
-    if answer.rank < data.X.shape[1]:
+    if answer.rank < data.X.shape[1] and not data.bounds:
         warnings.warn(_about_rank(answer, data), RankWarning, stacklevel=2)
     digits = digits_of(answer.error)
     return Fit(answer.coef, answer.rank, digits, answer.route, answer.stderr, data.cov, data.dropped, data.names)
@@ -89,7 +91,7 @@ def _with_errors(system: System, data: Data, units: Array | None = None) -> Answ
 @np.errstate(all="ignore")  # each route checks its own numbers
 def _in_any_units(data: Data) -> Answer | None:
     """None if floats cannot hold the problem in any units."""
-    system = System(data.X, data.y, data.X.shape[1], data.weights)
+    system = System(data.X, data.y, data.X.shape[1], data.weights, data.penalties)
     try:
         return _with_errors(system, data)
     except OutOfRange:
@@ -113,6 +115,23 @@ def _in_any_units(data: Data) -> Answer | None:
         answer.stderr = np.ldexp(answer.stderr, np.add.outer(-of_X, 0 * of_y if data.cov is Cov.KNOWN else of_y))
     has_underflowed = (np.abs(coef[answer.coef != 0]) < np.finfo(float).tiny).any()
     return replace(answer, coef=coef, error=1 if has_underflowed else answer.error)
+
+
+@np.errstate(all="ignore")
+def _bounded(data: Data, bounds: Bounds) -> Answer | None:
+    Y, answers = data.y.reshape(len(data.y), -1), []
+    for k in range(Y.shape[1]):
+        try:
+            answers.append(
+                within_bounds(System(data.X, Y[:, k], data.X.shape[1], data.weights, data.penalties), bounds)
+            )
+        except OutOfRange:
+            return None
+    found = [answer for answer in answers if answer]
+    if len(found) < len(answers):
+        return None
+    coef = np.column_stack([answer.coef for answer in found]).reshape(-1, *data.y.shape[1:])
+    return replace(found[0], coef=coef, error=max(answer.error for answer in found))
 
 
 def _exactly(data: Data) -> Answer:

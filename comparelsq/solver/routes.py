@@ -25,13 +25,14 @@ from .factors import (
 from .pivoted import evenness, row_stable, with_even_rows
 from .refinement import Refined, error_bound, gradient, refine, refine_once
 from .system import System
-from .wide import by_lq
+from .wide import by_lq, wide_ridge
 
 SMALL_WORK = 200_000  # below this, choosing a route costs more than QR
 TALL = 8  # rows for each column, from which a sample costs little beside the whole
 CHOLESKY_REACH = 1e6  # the normal equations keep 4 digits here, so refinement gains that many a step
 NEAR_ORTHOGONAL = 2.5  # reach over √n, up to which κ²u is no worse than the κu of QR
 PRECONDITIONED_REACH = 1e13  # the products with the preconditioner keep 3 digits here
+UNEVEN = 100  # a smaller spread of the rows is found in any data
 EVEN_ENOUGH = 1e7  # up to this reach, refinement's (κu)² is under u, whatever the rows
 
 
@@ -60,7 +61,9 @@ def in_floats(system: System, with_errors: bool, units: Array | None = None) -> 
 
     `units` are those of the columns as the user has them, if the system's were rescaled.
     """
-    if system.in_memory and not (system.X[0].any() or system.X.any()):
+    if system.penalties is not None and len(system.X) < system.cols and units is None and (found := wide_ridge(system)):
+        return Answer(found.coef, found.error, "LQ", system.cols)
+    if system.in_memory and system.penalties is None and not (system.X[0].any() or system.X.any()):
         return _of_zeros(system)
     if system.rows < system.cols:
         return _wide(system, with_errors, units)
@@ -73,10 +76,14 @@ def _of_zeros(system: System) -> Answer:
     return Answer(np.zeros((system.cols, *system.y.shape[1:])), 0, "pivoted QR", 0, np.arange(system.cols))
 
 
+def is_worth_a_gram(system: System) -> bool:
+    return system.rows * system.cols * (system.cols + 10) >= SMALL_WORK and system.rows >= 2 * system.cols
+
+
 def _by_gram(system: System, with_errors: bool) -> Answer | None:
     """Through a Gram matrix, which BLAS forms at twice the speed of QR or more."""
     rows, cols = system.rows, system.cols
-    if rows * cols * (cols + 10) < SMALL_WORK or rows < 2 * cols:
+    if not is_worth_a_gram(system):
         return None
     # Refinement mends the coefficients of plain Cholesky, but not its factor, whose error is κ²u.
     most_reach = NEAR_ORTHOGONAL * math.sqrt(cols) if with_errors else CHOLESKY_REACH
@@ -88,7 +95,7 @@ def _by_gram(system: System, with_errors: bool) -> Answer | None:
             refined = refine(system, rough, U * rough.reach**2, slack=0)
             return refined and Answer.of(refined, "Cholesky")
     factor = preconditioned(system, rough)
-    if not factor or not factor.reach < PRECONDITIONED_REACH or _is_uneven(system, factor):
+    if not factor or not factor.reach < PRECONDITIONED_REACH or is_uneven(system, factor.norms, factor.reach):
         return None
     refined = refine(system, factor, 100 * U * factor.reach, slack=0.01)
     return refined and Answer.of(refined, "preconditioned Cholesky")
@@ -106,9 +113,9 @@ def _rough_factor(system: System, most_reach: float) -> Factor | None:
     return factor if factor and most_reach < factor.reach < PRECONDITIONED_REACH else None
 
 
-def _is_uneven(system: System, factor: Factor) -> bool:
+def is_uneven(system: System, norms: Array, reach: float) -> bool:
     """Whether refinement's (κu)² could exceed the error, about κu/spread, of a row-wise stable method."""
-    return factor.reach > EVEN_ENOUGH and evenness(system, factor.norms).spread * factor.reach * U > 1e-2
+    return reach > EVEN_ENOUGH and evenness(system, norms).spread > max(1e-2 / (reach * U), UNEVEN)
 
 
 def _is_trusted(factor: Factor) -> bool:
@@ -122,7 +129,7 @@ def _by_qr(system: System, units: Array | None) -> Answer:
     factor = factor_of(triangle)
     if not (factor and _is_trusted(factor)):
         return _of_doubtful_rank(system, triangle, units)
-    if _is_uneven(system, factor):
+    if is_uneven(system, factor.norms, factor.reach):
         return Answer.of(_row_by_row(system, factor.norms), "sorted QR")
     return Answer.of(refine_once(system, factor), "QR")
 
@@ -141,7 +148,7 @@ def _of_doubtful_rank(system: System, triangle: Triangle, units: Array | None) -
     """`triangle` may be X and y themselves, if X is wide."""
     norms = column_norms(triangle.R)
     typical, spread = evenness(system, norms)
-    uneven = spread > 100
+    uneven = spread > UNEVEN
     if uneven:  # a few heavy rows make columns look dependent that are not
         even = with_even_rows(system, typical)
         dependence = find_dependence(even, *(householder(even) if system.rows >= system.cols else even.whole()))

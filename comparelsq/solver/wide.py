@@ -4,6 +4,7 @@ That is stable row by row, so it is refused where columns in very different unit
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy.linalg import blas, lapack
 from ..core import Array
 from ..core.arrays import U
 from .dependence import SUSPECT, TRUSTED_CONDITION, find_dependence
-from .factors import squares, worst
+from .factors import squares, within_range, worst
 from .pivoted import row_stable
 from .refinement import SAFETY, scaled_length
 from .system import System
@@ -42,6 +43,28 @@ def by_lq(X: Array, y: Array, norms: Array) -> LeastNorm | None:
     if stretch < LIKE_UNITS or (error < 1e-9 and worst(squares(y - X @ coef) / (squares(y) + 1e-300)) < 1e-28):
         return LeastNorm(coef, error if error < 1 else 1, rank)
     return None
+
+
+def wide_ridge(system: System) -> LeastNorm | None:
+    """b is the first part of the least-norm solution of [X √α·I]·z = y, once the intercept is projected out."""
+    assert system.penalties is not None
+    (X, y), penalised = replace(system, penalties=None).whole(), system.penalties > 0
+    if system.changes or (~penalised).sum() > 1 or not (within_range(X) and within_range(y)):
+        return None
+    constant = X[:, ~penalised]
+    mean = constant.T / squares(constant)[:, None]  # has no rows if there is no intercept
+    A = np.hstack([(X - constant @ (mean @ X))[:, penalised], math.sqrt(system.penalties.max()) * np.eye(len(X))])
+    if not (found := by_lq(A, y - constant @ (mean @ y), np.sqrt(squares(A)))) or found.rank < len(X):
+        return None
+    coef, norms = np.zeros((system.cols, *y.shape[1:])), np.sqrt(squares(X) + system.penalties)
+    coef[penalised] = found.coef[: penalised.sum()]
+    coef[~penalised] = mean @ (y - X @ coef)
+    # That bound is relative to all of z and of y, of which b may be a small part.
+    whole = scaled_length(found.coef, np.sqrt(squares(A))) + squares(y) ** 0.5
+    offsets = norms[penalised].max() / np.sqrt(squares(A)).max()
+    return LeastNorm(
+        coef, min(found.error * max(offsets, 1) * worst(whole / scaled_length(coef, norms)), 1), system.cols
+    )
 
 
 def _solve(X: Array, y: Array) -> tuple[Array, Array]:

@@ -12,17 +12,19 @@ from hypothesis import HealthCheck, Phase, find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky, NoSuchExample
 
-from ..core import Array, Family, InputError, Method, NotApplicable, Problem, Status, Theory
+from ..core import Array, InputError, Method, NotApplicable, Problem, Status, Theory
 from ..core.options import Count, NonNegative, read_value, require_known
 from ..core.text import figures
 from ..measure.trial import coefficients
-from ..methods import Choice, load, method
+from ..methods import Choice, declared, load, method
+from ..methods.users import NAMED
 from ..problems.linear import Condition
 from ..reference import exact
 from .properties import PROPERTIES, Declined, NoPromise, Subject
 from .strategies import problems, rank_deficient_problems, scaled_problems
 
 OPTIONAL = {"units": scaled_problems(), "minimum_norm": rank_deficient_problems()}
+Runner = Callable[[Method], tuple[Method, Callable[[Problem], Array]]]  # loads it, and gives its call
 Kind = Literal["stable", "forward", "normal", "iterative"]
 KINDS = {
     "stable": Theory.STABLE, "forward": Theory.PSEUDOINVERSE, "normal": Theory.INVERSE, "iterative": Theory.ITERATIVE,
@@ -104,6 +106,10 @@ def _errors_of(chosen: Method) -> Callable[[Problem], Array] | None:
     return in_process(chosen, errors=True) if chosen.covariances else None
 
 
+def here(chosen: Method) -> tuple[Method, Callable[[Problem], Array]]:
+    return (chosen := declared(chosen)), in_process(chosen)
+
+
 def examine(
     solver: Choice,
     *,
@@ -113,7 +119,7 @@ def examine(
     max_condition: float = 1e10,
     max_rows: int = 1000,
     examples: int = 30,
-    runner: Callable[[Method], Callable[[Problem], Array]] = in_process,
+    runner: Runner = here,
 ) -> list[Finding]:
     """Which properties hold, and up to what condition number.
 
@@ -133,22 +139,21 @@ def examine(
         tolerance = tolerance or chosen.stops_at
         if not tolerance:
             raise InputError("an iterative solver is checked against its stopping tolerance: give `tolerance`")
-    subject = Subject(runner(chosen), theory, tolerance, _errors_of(chosen))
+    chosen, solve = runner(chosen)
+    subject = Subject(solve, theory, tolerance, _errors_of(chosen))
     edges = [*(10.0**power for power in range(0, 16, 2) if 10.0**power < max_condition), max_condition]
-    shape = SHAPES.get(chosen.name, {}) if chosen.family is not Family.USER else {}
-    stages = {
-        high: problems(max_rows, max_condition=high, min_condition=low, **shape)
-        for low, high in zip(edges, edges[1:] or edges, strict=False)
-    }
     findings: list[Finding] = []
     with suppress(Hung):
-        for name in PROPERTIES:
-            if not {"backward_stability": theory is Theory.STABLE, "standard_errors": subject.errors}.get(name, True):
-                continue
+        for name in _due(chosen, subject):
             findings.append(finding := Finding(name, name not in OPTIONAL or name in require))
+            shape: dict[str, Any] = SHAPES.get(chosen.name, {}) | {"features": [NAMED[name]] if name in NAMED else []}
             if name in OPTIONAL:
                 answered = bool(_search(finding, subject, OPTIONAL[name], examples, chosen)[0])
             else:
+                spans = zip(edges, edges[1:] or edges, strict=False)
+                stages = {
+                    high: problems(max_rows, max_condition=high, min_condition=low, **shape) for low, high in spans
+                }
                 _climb(finding, subject, stages, examples, chosen)
                 answered = bool(finding.holds_up_to)
             if finding.counterexample and finding is next(iter(failed(findings)), None) and name not in OPTIONAL:
@@ -160,6 +165,17 @@ def examine(
             if not (answered or finding.failure):
                 finding.failure = "it gave no answer that its theory vouches for"
     return findings
+
+
+def _due(chosen: Method, subject: Subject) -> list[str]:
+    """The properties that apply to it."""
+    if chosen.requires:
+        return [name for name, feature in NAMED.items() if feature in chosen.requires]
+    applies = {name: feature in chosen.supports for name, feature in NAMED.items()}
+    applies |= {"backward_stability": subject.theory is Theory.STABLE, "standard_errors": bool(subject.errors)}
+    # A library's way with a ridge may answer to another theory than its plain one.
+    applies["ridge"] &= chosen.with_ridge is None
+    return [name for name in PROPERTIES if applies.get(name, True)]
 
 
 def _climb(
@@ -206,7 +222,7 @@ def _search(
     finally:
         if smallest:
             problem, message = smallest
-            reference = exact(problem.X, problem.y)
+            reference = exact(problem)
             condition = reference.condition
             finding.failure = f"{message} ({problem.shape[0]} × {problem.shape[1]}, condition {figures(condition)})"
             finding.counterexample = _as_code(problem, reference.coef, finding.name, subject, chosen)
@@ -215,12 +231,15 @@ def _search(
 
 def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, chosen: Method) -> str:
     rows = "".join(f"    {row},\n" for row in problem.X.tolist())
-    source = getattr(chosen.run, "source", chosen.name)
+    source = getattr(chosen.prepare, "source", chosen.name)
     solver = repr(source) if isinstance(source, str) else chosen.name.replace("lambda", "your_solver")
     kind = next(kind for kind, theory in KINDS.items() if theory is subject.theory)
     options = "" if kind == "stable" else f", kind={kind!r}"
     if subject.tolerance:
         options += f", tolerance={subject.tolerance!r}"
+    for key in NAMED.keys() & problem.keywords.keys():
+        if NAMED[key] in problem.features:
+            options += f", {key}={np.array(problem.keywords[key]).tolist()}".replace("inf", "np.inf")
     return (
         f"import numpy as np\nimport comparelsq as cl\n\nX = np.array([\n{rows}])\ny = np.array({problem.y.tolist()})\n"
         f"# exact: {solution.tolist()}\n"
@@ -228,13 +247,15 @@ def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, cho
     )
 
 
-def replay(solver: Choice, name: str, X: Any, y: Any, *, kind: Kind = "stable", tolerance: float = 0) -> None:
+def replay(
+    solver: Choice, name: str, X: Any, y: Any, *, kind: Kind = "stable", tolerance: float = 0, **keywords: Any
+) -> None:
     """Test one property on one problem, as a counterexample does."""
     require_known(name, PROPERTIES, "property")
-    chosen = method(solver)
+    chosen = declared(method(solver))
     subject = Subject(in_process(chosen), KINDS[read_value("kind", kind, Kind)], tolerance, _errors_of(chosen))
     try:
         with suppress(NoPromise):
-            PROPERTIES[name](subject, Problem(X, y))
+            PROPERTIES[name](subject, Problem(X, y, **keywords))
     except Declined as reason:
         raise AssertionError(f"it gave no answer: {reason}") from None

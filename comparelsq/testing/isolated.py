@@ -1,6 +1,7 @@
 """Check a solver in a worker process, where it can hang, crash or print."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,18 +12,18 @@ from ..measure.remote import load_in, store, trial_in
 from ..measure.trial import blank_trial
 from ..measure.worker import Worker
 from ..methods import Choice
-from .checking import Finding, Hung, examine, in_process
-from .properties import OverwroteInput
+from .checking import Finding, Hung, examine, here
+from .properties import Declined, OverwroteInput
 
 
 def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Finding]:
     worker, calls = Worker(), 0
     timeout = read_value("timeout", timeout, Positive)
 
-    def runner(chosen: Method) -> Callable[[Problem], Array]:
+    def runner(chosen: Method) -> tuple[Method, Callable[[Problem], Array]]:
         if chosen.isolation is Isolation.SHARED_WORKER:
-            return in_process(chosen)
-        load_in(worker, chosen)
+            return here(chosen)
+        chosen = replace(chosen, supports=load_in(worker, chosen).supports)
 
         def solve(problem: Problem) -> Array:
             nonlocal calls
@@ -32,11 +33,13 @@ def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Fin
             path.unlink()
             if trial.cause is Cause.OVERWROTE_INPUT:
                 raise OverwroteInput
+            if trial.status is Status.SKIPPED:
+                raise Declined(trial.message)
             if trial.status is not Status.OK:
                 raise (AssertionError if trial.status is Status.FAILED else Hung)(trial.message)
             return np.array(trial.coef)
 
-        return solve
+        return chosen, solve
 
     try:
         return examine(solver, runner=runner, **options)

@@ -59,7 +59,9 @@ def error_bound(subject: Subject, reference: Exact) -> float:
     if subject.theory is Theory.EXACT:
         return 0
     condition, size = reference.condition, reference.size * norm(reference.scaled(reference.coef))
-    growth = subject.theory.growth(condition, wedin(condition, reference.relative_residual, size))
+    # Within bounds, a coefficient that only just rests on one counts too, and data_digits knows of those.
+    sensitivity = max(wedin(condition, reference.relative_residual, size), 10**-reference.data_digits / reference.u)
+    growth = subject.theory.growth(condition, sensitivity)
     return max(_perturbation(subject, reference) * growth, 1e-12)
 
 
@@ -78,7 +80,10 @@ def accuracy(subject: Subject, problem: Problem) -> None:
     """Agrees with the exact solution."""
     reference = exact_of(problem)
     bound = error_bound(subject, reference)
-    _require(relative_error(reference, _solve(subject, problem, bound)), bound, "matches the exact solution")
+    b = _solve(subject, problem, bound)
+    if problem.bounds and not problem.bounds.hold(b):
+        raise AssertionError(Cause.OUT_OF_BOUNDS.words)
+    _require(relative_error(reference, b), bound, "matches the exact solution")
 
 
 def orthogonality(subject: Subject, problem: Problem) -> None:
@@ -150,10 +155,27 @@ def standard_errors(subject: Subject, problem: Problem) -> None:
     """Gives classical standard errors with no squaring of the condition number."""
     reference = solve(problem, Cov.CLASSICAL)
     bound = max(_perturbation(subject, reference) * 10 ** -reference.se_data_digits(Cov.CLASSICAL) / reference.u, 1e-12)
+    if subject.theory is Theory.PSEUDOINVERSE and reference.relative_residual:  # its residual errs by κu‖y‖, not u‖y‖
+        bound += _perturbation(subject, reference) * reference.condition / reference.relative_residual
     if not subject.errors or bound >= 1:
         raise NoPromise
     error = np.abs(subject.errors(problem) / reference.stderr - 1).max()
     _require(error, bound, "the standard errors match the exact ones")
+
+
+def weights(subject: Subject, problem: Problem) -> None:
+    """Is as accurate with weights."""
+    accuracy(subject, problem)
+
+
+def ridge(subject: Subject, problem: Problem) -> None:
+    """Is as accurate with a ridge."""
+    accuracy(subject, problem)
+
+
+def bounds(subject: Subject, problem: Problem) -> None:
+    """Is as accurate with bounds, and stays within them."""
+    accuracy(subject, problem)
 
 
 def units(subject: Subject, problem: Problem) -> None:
@@ -170,6 +192,6 @@ PROPERTIES = {
     prop.__name__: prop
     for prop in (
         accuracy, backward_stability, orthogonality, row_order, column_order, scaling, input_unchanged, units,
-        minimum_norm, standard_errors,
+        minimum_norm, standard_errors, weights, ridge, bounds,
     )
 }  # fmt: skip

@@ -1,13 +1,14 @@
 """Hypothesis strategies for least-squares problems. They shrink to few rows, few columns and low condition."""
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from hypothesis import strategies as st
 
-from ..core import Problem, column_norms
+from ..core import Feature, Problem, column_norms
 from ..problems.linear import deficient, randsvd
 
 SEEDS = st.integers(0, 2**16)
@@ -23,14 +24,20 @@ def problems(
     square: bool = False,
     intercept: bool = False,
     polynomial: bool = False,
-    weighted: bool = False,
+    features: Collection[Feature] = (),
 ) -> Problem:
     """Full-rank problems whose columns have like norms, with no, a small or a large residual."""
     low, high = math.log10(min_condition), math.log10(max_condition)
     cols = draw(st.integers(min(2 if low or intercept or polynomial else 1, max_cols), min(max_cols, max_rows)))
     rows = cols if square else draw(st.integers(cols, min(cols + 20, max_rows)) | st.integers(cols, max_rows))
     rng, condition = np.random.default_rng(draw(SEEDS)), 10 ** (low + (high - low) * draw(st.integers(0, 20)) / 20)
-    posing: dict[str, Any] = {"weights": rng.uniform(0.25, 4, rows)} if weighted else {}
+    posing: dict[str, Any] = {}
+    if Feature.WEIGHTS in features:
+        posing["weights"] = rng.uniform(0.25, 4, rows)
+    if Feature.RIDGE in features:
+        posing["ridge"] = draw(st.sampled_from([1, 1e-2, 1e-6]))
+    if Feature.BOUNDS in features:
+        posing["bounds"] = draw(st.sampled_from([(0, np.inf), (-0.5, 0.25)]))
     if polynomial:  # each power of points that lie this far from 0 raises the condition by that much
         x = np.linspace(-1, 1, rows) + (condition ** (1 / (cols - 1)) - 1) / 4
         noise = draw(st.sampled_from([1e-6, 1])) * rng.standard_normal(rows)

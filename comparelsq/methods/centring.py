@@ -1,0 +1,21 @@
+"""What users must do where a library would penalise or bound the intercept like any other coefficient."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ..core import Array, NotApplicable, Problem, Solution
+
+
+def centred(problem: Problem, is_intercept: Array, solve: Callable[[Array, Array], Solution]) -> Solution:
+    """Project the intercept's column out, solve for the others, and then recover it."""
+    X, y = problem.X, problem.y
+    if not is_intercept.any():
+        return solve(X, y)
+    if is_intercept.sum() > 1 or is_intercept.all():
+        raise NotApplicable("needs at most one constant column, and another")
+    constant, others = X[:, is_intercept.argmax()], X[:, ~is_intercept]
+    mean = constant / (constant @ constant)
+    solution = solve(others - np.outer(constant, mean @ others), y - constant * (mean @ y))
+    solution.coef = np.insert(solution.coef, is_intercept.argmax(), mean @ (y - others @ solution.coef))
+    return solution
