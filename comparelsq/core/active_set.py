@@ -21,8 +21,8 @@ class Quadratic(Protocol):
     def minimiser(self, x: Array, free: Array) -> Array | None:
         """With the held coefficients as in x; None if the free columns are dependent."""
 
-    def gradient(self, x: Array) -> Array:
-        """In any positive multiple for each coefficient; 0 where its sign is not known."""
+    def gradient(self, x: Array, free: Array) -> Array:
+        """At the free coefficients' minimiser, in any positive multiple for each; 0 where its sign is not known."""
 
 
 class Corner(NamedTuple):
@@ -34,7 +34,7 @@ def minimise(quadratic: Quadratic, bounds: Bounds, start: Corner, most_rounds: f
     """From a start within the bounds. None if the rounds run out."""
     here, refused, rounds = _settle(quadratic, bounds, start), np.zeros(len(start.x), bool), 0
     while here and rounds < most_rounds:
-        gradient = quadratic.gradient(here.x)
+        gradient = quadratic.gradient(*here)
         candidates = np.flatnonzero(~(here.free | refused | bounds.blocked(here.x, gradient)) & (gradient != 0))
         if not candidates.size:
             return here  # these are the optimality conditions
@@ -82,9 +82,13 @@ class InFloats:
             target[free] = solved[:count]
         return target
 
-    def gradient(self, x: Array) -> Array:
-        gradient = (self.F @ x - self.f) @ self.F
-        return np.where(np.abs(gradient) > U * (norm(x) + norm(self.f)) / 8, gradient, 0)
+    def gradient(self, x: Array, free: Array) -> Array:
+        """From what lies outside the free columns. Plain Fᵀr would hide a gain of κ²u in its rounding error."""
+        outside = np.linalg.qr(self.F[:, free], "complete")[0][:, free.sum() :].T
+        columns = outside @ self.F
+        lengths = np.linalg.norm(columns, axis=0)
+        gains = outside @ (self.F @ x - self.f) @ columns / np.where(lengths > INDEPENDENT, lengths, np.inf)
+        return np.where(np.abs(gains) > U * (norm(x) + norm(self.f)) / 2, gains, 0)
 
     def solve(self, bounds: Bounds, start: Corner | None = None) -> Corner | None:
         return minimise(self, bounds, start or self.guess(bounds), ROUNDS * len(bounds.low))

@@ -44,7 +44,7 @@ class InRationals:
         unit = math.lcm(*(value.denominator for value in x))
         return self.G @ np.array([v.numerator * (unit // v.denominator) for v in x], object) - self.c * unit, unit
 
-    def gradient(self, x: Array) -> Array:
+    def gradient(self, x: Array, free: Array) -> Array:
         """For columns of like norms, so that the steepest is a good one to free."""
         halves = np.array([value.bit_length() // 2 for value in self.G.diagonal()], object)
         return self._excess(x)[0] << (halves.max() - halves)
@@ -91,14 +91,14 @@ class Bounded(Exact):
 
     @cached_property
     def data_digits(self) -> float:
-        gradient, length = self.moments(self.coef, with_y=True)[0], norm(self.scaled(self.coef))
+        (gradient, residual), length = self.moments(self.coef, with_y=True), norm(self.scaled(self.coef))
         is_loose = (np.abs(gradient) <= LOOSE * self.u * (1 + length)) & (self.bounds.low < self.bounds.high)
-        if not (columns := np.flatnonzero(self.movable | is_loose)).size or not self.data.squares[-1]:
+        if not (columns := np.flatnonzero(self.movable | is_loose)).size or not (self.data.squares[-1] or length):
             return 16.0
         rank = len(range_of(self.data.gram[np.ix_(columns, columns)]).pivots)
         values = linalg.svdvals(self.factor[:, columns])[:rank]
         size = float(values.max(initial=0)) * length
-        return digits_of(self.u * wedin(spread(values), self.relative_residual, size))
+        return digits_of(self.u * wedin(spread(values), residual, size))
 
 
 def within(bounds: Bounds, whole: Exact) -> Bounded:
@@ -145,7 +145,7 @@ def _guess(whole: Exact, bounds: Bounds, box: Bounds, units: Array) -> Corner:
 def _movable(quadratic: InRationals, box: Bounds, x: Array) -> Array:
     """Those off their bounds in x, and those that can leave them along a direction d with Xd = 0."""
     movable = (box.low < x) & (x < box.high)
-    level = np.flatnonzero((quadratic.gradient(x) == 0) & (box.low < box.high))
+    level = np.flatnonzero((quadratic.gradient(x, movable) == 0) & (box.low < box.high))
     G = quadratic.G[np.ix_(level, level)]
     if movable[level].all() or range_of(G).basis is None:
         return movable
