@@ -106,7 +106,8 @@ def test_fit_is_as_accurate_as_a_stable_method(count):
         with warnings.catch_warnings(action="ignore"):
             reference, result = cl.exact(X, y, **posing), cl.fit(X, y, **posing)
         digits = digits_of(relative_error(reference, result.coef))
-        judged = digits if reference.unique and y.any() else max(digits, digits_of(fit_error(reference, result.coef)))
+        is_clear = reference.unique and reference.full_rank and y.any()
+        judged = digits if is_clear else max(digits, digits_of(fit_error(reference, result.coef)))
         assert result.digits <= digits and judged >= min(reference.data_digits, 14) - 0.5, seed
         low, high = posing.get("bounds", (-inf, inf))
         assert (low <= result.coef).all() and (result.coef <= high).all(), seed
