@@ -46,11 +46,12 @@ class LinearReference:
     """It does all that needs X at once, and does not keep X: a large one need not stay in memory."""
 
     @np.errstate(all="ignore")
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, brief: bool = False) -> None:
+        """A brief one has no advice and no `entry_digits`, so it may excuse what a full one blames."""
         self.bounds = problem.bounds
         self.exact = solve(problem, checked_cov(problem))
-        self._facts = _describe(problem, self.exact)
-        self._advice = advise(problem, self.exact, self._facts)
+        self._facts = _describe(problem, self.exact, brief)
+        self._advice = [] if brief else advise(problem, self.exact, self._facts)
         self.exact.svd  # noqa: B018  (slow for many columns, so it is cached here, under the time limit)
 
     def facts(self) -> Facts:
@@ -84,8 +85,8 @@ class LinearReference:
         ).within(self.bounds, solution)
 
 
-def _describe(problem: Problem, exact: Exact) -> Facts:
-    cov, entrywise = checked_cov(problem), entry_digits(problem, exact)
+def _describe(problem: Problem, exact: Exact, brief: bool) -> Facts:
+    cov, entrywise = checked_cov(problem), exact.data_digits if brief else entry_digits(problem, exact)
     determined = max(exact.data_digits, entrywise) >= 1
     facts = facts_of(
         problem,
