@@ -8,6 +8,7 @@ from .version import __version__ as __version__
 if TYPE_CHECKING:
     from . import testing
     from .api import Comparison, compare, load, solve
+    from .auditing.api import audit
     from .core import InputError, Problem
     from .problems import generate, nonlinear
     from .readers import read
@@ -20,6 +21,7 @@ _HOMES = {
     "InputError": "core",
     "Problem": "core",
     "RankWarning": "solver",
+    "audit": "auditing.api",
     "compare": "api",
     "exact": "reference",
     "fit": "solver",
@@ -30,7 +32,7 @@ _HOMES = {
     "solve": "api",
 }
 __all__ = [
-    "Comparison", "InputError", "Problem", "RankWarning", "compare", "exact", "fit", "generate", "load",
+    "Comparison", "InputError", "Problem", "RankWarning", "audit", "compare", "exact", "fit", "generate", "load",
     "nonlinear", "read", "solve", "testing",
 ]  # fmt: skip
 

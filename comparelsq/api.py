@@ -7,8 +7,6 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from rich.console import Console
-
 from .core import AnyProblem, Facts, InputError, NotApplicable, Solution
 from .core.options import Digits, read_value, require_known
 from .core.problem import problem_of, reposed
@@ -22,7 +20,7 @@ from .report.document import Section
 from .report.recommendation import remedies
 from .report.standings import Standings
 from .report.summary import seeds_table
-from .report.terminal import show
+from .report.terminal import as_text
 from .report.verdict import verdict
 
 if TYPE_CHECKING:
@@ -86,11 +84,7 @@ class Comparison:
         return sections + [Section("Spread over seeds", [table]) for table in [seeds_table(self._standings)] if table]
 
     def __repr__(self) -> str:
-        console = Console(width=110, force_terminal=False, force_jupyter=False, color_system=None)
-        with console.capture() as captured:
-            for section in self.sections():
-                show(console, section)
-        return captured.get().rstrip()
+        return as_text(self.sections())
 
     def _repr_html_(self) -> str:
         from .report.render import template

@@ -2,6 +2,7 @@
 
 import sys
 
+from . import audits  # noqa: F401  (it adds its commands)
 from .commands import app
 
 

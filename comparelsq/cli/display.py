@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 QUIET_SECONDS = 5
 
 
-def show(*sections: "Section") -> None:
+def show(*sections: "Section", stderr: bool = False) -> None:
     from rich.console import Console
 
     from ..report import terminal
 
-    console = Console(width=None if sys.stdout.isatty() else 140)
+    console = Console(width=None if (sys.stderr if stderr else sys.stdout).isatty() else 140, stderr=stderr)
     for section in sections:
         terminal.show(console, section)
 

@@ -132,7 +132,7 @@ def _read_workbook(path: Path, reading: Reading) -> DataTable:
 def _read_text(path: Path, reading: Reading) -> DataTable:
     with path.open("rb") as file:
         sample = file.read(SAMPLE_BYTES)
-    encoding = _encoding(sample, reading)
+    encoding = detect_encoding(sample, reading)
     text = codecs.getincrementaldecoder(encoding)().decode(sample).removeprefix("\ufeff")
     lines = io.StringIO(text, newline="").readlines()[: -1 if len(sample) == SAMPLE_BYTES else None]
     delimiter = _delimiter(lines, reading)
@@ -165,7 +165,7 @@ def _single_spaced(line: str) -> str:
     return " ".join(line.split()) + "\n"
 
 
-def _encoding(sample: bytes, reading: Reading) -> str:
+def detect_encoding(sample: bytes, reading: Reading) -> str:
     import chardet
 
     guesses = chardet.detect_all(sample, ignore_threshold=True, include_encodings=ENCODINGS, max_bytes=SAMPLE_BYTES)

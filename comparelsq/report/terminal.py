@@ -26,6 +26,14 @@ def show(console: Console, section: Section) -> None:
     console.print()
 
 
+def as_text(sections: list[Section]) -> str:
+    console = Console(width=110, force_terminal=False, force_jupyter=False, color_system=None)
+    with console.capture() as captured:
+        for section in sections:
+            show(console, section)
+    return captured.get().rstrip()
+
+
 def _table(console: Console, part: Table) -> None:
     """A table of numbers too wide for the terminal continues below, so that no digit is cut off."""
     cells = [[inert(shown(cell)) for cell in row] for row in (part.headers, *part.rows)]

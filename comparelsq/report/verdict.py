@@ -49,7 +49,7 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
         return Section(facts.name, [f"Nothing was measured: {facts.failure}."])
     trials = standings.on[facts.name]
     section = Section(facts.name, [*who_is_right(facts, trials), *fixes(standings, facts, digits)])
-    section.parts += [_what_was_read(facts), *_coefficients(facts), _conditioning(facts), _methods(facts, trials)]
+    section.parts += [what_was_read(facts), *_coefficients(facts), conditioning(facts), _methods(facts, trials)]
     for reason, skipped in grouped((t for t in trials if t.status is Status.SKIPPED), lambda t: t.message).items():
         section.parts.append(f"Skipped: {names(skipped)} ({reason}).")
     if terms := terms_of_comparison(trials):
@@ -59,7 +59,7 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
     return section
 
 
-def _what_was_read(facts: Facts) -> str:
+def what_was_read(facts: Facts) -> str:
     kind, weighted = "parameter" if facts.model else "column", ", weighted" if facts.weighted else ""
     sentences = [f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}{weighted}."]
     if facts.model:
@@ -101,7 +101,7 @@ def _note_on(facts: Facts, term: int) -> str:
     return "at its bound" if facts.exact[term] in [side[term] for side in facts.bounds or ()] else ""
 
 
-def _conditioning(facts: Facts) -> str:
+def conditioning(facts: Facts) -> str:
     text = f"Condition number {figures(facts.condition)} ({figures(facts.unscaled_condition)} unscaled)"
     if facts.rank < facts.cols:
         text += f", rank {facts.rank} of {facts.cols}"

@@ -1,0 +1,63 @@
+"""Which of a problem's terms a name from R, Stata or Excel stands for."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import product
+
+from ..core import Problem
+from ..core.arrays import constant_column
+
+INTERCEPTS = ("(Intercept)", "Intercept", "_cons", "const", "Constant", "(Constant)")
+LEVEL = r"(?:C\((?P<wrapped>[^,()]+)(?:,.*)?\)|(?P<bare>.+?))\[(?:T\.)?(?P<level>.+)\]"  # as formulaic names one
+CROSSING = r"[:#](?![^()\[\]]*[)\]])"  # outside brackets
+Key = tuple[str, ...]
+
+
+class TermNames:
+    """A name matches only if it can stand for one term alone."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.terms, constant = problem.terms, constant_column(problem.X)
+        self.spelled: defaultdict[Key, set[int]] = defaultdict(set)
+        self.folded: defaultdict[str, set[int]] = defaultdict(set)
+        for j, term in enumerate(self.terms):
+            for factors in product(*map(_spellings, _key(term))):
+                self.spelled[tuple(sorted(factors))].add(j)
+            self.folded[_folded(term)].add(j)
+        for name in INTERCEPTS if constant is not None else ():
+            self.folded.setdefault(_folded(name), {constant or 0})
+        for k, j in enumerate(j for j in range(len(self.terms)) if j != constant):
+            self.folded.setdefault(_folded(f"X Variable {k + 1}"), {j})  # Excel, without labels
+
+    def find(self, name: str) -> int | None:
+        if name in self.terms:
+            return self.terms.index(name)
+        found = self.spelled.get(_key(name)) or self.folded.get(_folded(name), set())
+        if not found and name.count("~") == 1:  # Stata shortens long names
+            start, end = name.split("~")
+            found = {j for j, term in enumerate(self.terms) if term.startswith(start) and term.endswith(end)}
+        return next(iter(found)) if len(found) == 1 else None
+
+
+def _key(name: str) -> Key:
+    """Its factors in order, each spelled one way."""
+    plain = re.sub(r"[\s`]|\b(np|numpy)\.", "", name).replace("**", "^")
+    factors = re.split(CROSSING, plain)
+    if "#" in plain:  # Stata writes a square as c.x#c.x
+        powers = Counter(re.sub(r"^co?\.", "", factor) for factor in factors)
+        factors = [factor if power == 1 else f"{factor}^{power}" for factor, power in powers.items()]
+    return tuple(sorted(re.sub(r"^I\((.+)\)$|^o\.(.+)$", r"\1\2", factor) for factor in factors))
+
+
+def _spellings(factor: str) -> Iterator[str]:
+    yield factor
+    if found := re.fullmatch(LEVEL, factor):
+        name, level = found["wrapped"] or found["bare"], found["level"]
+        yield from (f"{name}{level}", f"factor({name}){level}", f"as.factor({name}){level}", f"{level}.{name}")
+        yield from (f"{name}[T.{level}]", f"C({name})[T.{level}]")
+
+
+def _folded(name: str) -> str:
+    """R writes a space as a dot, and Stata drops it and the capitals."""
+    return re.sub(r"[\s._`()]", "", name).casefold()
