@@ -68,13 +68,14 @@ sk.LinearRegression(copy_X=False).fit(easy[:, :2].copy(), y, sample_weight=t)
 sk.Lasso().fit(easy, y)
 lstsq(easy * 1j, y)
 np.polynomial.Polynomial.fit(t, y, 3)
+import scipy.stats; scipy.stats.linregress(t, y)
 easy[:] = 0
 """
     )
     assert status == 1
     assert {line: fit["ok"] for line, fit in fits.items()} == {
         2: True, 3: False, 4: None, 5: True, 6: True, 7: True, 8: True, 9: False, 10: None, 11: True, 12: None,
-        13: None, 14: True,
+        13: None, 14: True, 15: True,
     }  # fmt: skip
     assert all(fit["count"] == 1 for fit in fits.values())
     assert "rcond" in fits[3]["remedy"] and fits[6]["se_digits"] > 10 and "on purpose" in fits[4]["why"]
@@ -101,3 +102,9 @@ if __name__ == "__main__":
 """
     status, fits = watch(DATA + script, compared=False)
     assert status == 0 and fits[1]["right"] == 25
+
+
+def test_a_forgotten_file_name_does_not_cost_the_script(tmp_path):
+    (script := tmp_path / "analysis.py").write_text("pass")
+    command = [sys.executable, "-m", "comparelsq", "watch", "--json", script, script]
+    assert subprocess.run(command, capture_output=True).returncode == 2 and script.read_text() == "pass"

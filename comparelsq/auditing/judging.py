@@ -53,7 +53,8 @@ class Finding:
 
 
 def judge(claim: Claim, with_remedy: bool = True) -> Finding:
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+    # Recorded as well as ignored, since statsmodels turns its warnings on as it is imported.
+    with warnings.catch_warnings(record=True, action="ignore"), np.errstate(all="ignore"):
         finding = _finding(claim, reference := LinearReference(claim.problem, brief=True))
         if not _is_plainly_right(finding):
             finding = _finding(claim, reference := LinearReference(claim.problem))
@@ -162,7 +163,8 @@ def _remedies(claim: Claim, reference: LinearReference) -> Iterator[str]:
             gets = f"{shown(tenths(getattr(trial, facts.judged_by)))} digits"
             if trial.se_digits is not None:
                 gets += f", and {shown(tenths(trial.se_digits))} of the standard errors"
-            yield f"{quoted(setting)} mends it: tried on these data, it gets {gets}."
+            columns = " Its X has a column for each term below." if method.family is Family.OURS else ""
+            yield f"{quoted(setting)} mends it: tried on these data, it gets {gets}.{columns}"
 
 
 def _tried(method: Method, problem: Problem, reference: LinearReference, with_errors: bool) -> Trial | None:

@@ -11,6 +11,7 @@ COV_TYPES = {
     "nonrobust": Cov.CLASSICAL, "fixed scale": Cov.KNOWN, "fixed_scale": Cov.KNOWN, "cluster": Cov.CLUSTER,
     "hc0": Cov.HC0, "hc1": Cov.HC1, "hc2": Cov.HC2, "hc3": Cov.HC3,
 }  # fmt: skip
+SAME_DATA = "A result shares the arrays that it was fitted on, so they must not have changed since."
 COEFFICIENTS_ALONE = "to judge the coefficients alone, pass them as numbers: audit(result.params, X, y)"
 
 
@@ -19,7 +20,7 @@ def claims_of_result(result: Any) -> list[Claim]:
     model = _least_squares_model(result)
     name = type(model).__name__
     weights = np.broadcast_to(model.weights, len(model.exog)) if name == "WLS" else None
-    common: dict[str, Any] = {"source": f"statsmodels' {name}", "method": _method(result)}
+    common: dict[str, Any] = {"source": f"statsmodels' {name}", "method": _method(result), "doubts": [SAME_DATA]}
     terms = tuple(map(str, model.exog_names))
     if model.endog.ndim > 1:  # statsmodels has no standard errors for several targets
         return [

@@ -79,7 +79,7 @@ def _accuracy(finding: Finding) -> Iterator[str]:
     what = "coefficients" if finding.judged_by == "digits" else "predictions"
     yield f"The {what} have {shown(tenths(finding.digits))} right digits."
     if trial.se_digits is None:
-        yield "No standard errors were judged."
+        yield "No standard errors were judged." if trial.stderr is None else "No coefficient has a standard error."
     else:
         yield f"The worst standard error ({facts.cov}) has {shown(tenths(trial.se_digits))}."
         if (facts.se_data_digits or 0) < WELL_DETERMINED and trial.cause is not Cause.WRONG_ERRORS:

@@ -3,7 +3,7 @@
 import json
 import sys
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 import click
 from click import argument, option
@@ -35,13 +35,13 @@ def audit(file: str, estimates: Path, as_json: bool, **how_to_read: Any) -> None
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
-@option(
-    "--json", "saved", type=click.File("w", "utf-8", lazy=False), metavar="FILE", help="Also save the list as JSON."
-)
+@option("--json", "saved", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE", help="Also save the list.")
 @argument("script", type=click.Path(exists=True))
 @argument("args", nargs=-1, type=click.UNPROCESSED, help="The script's own: all that follows its name.")
-def watch(script: str, args: tuple[str, ...], saved: TextIO | None) -> None:
+def watch(script: str, args: tuple[str, ...], saved: Path | None) -> None:
     """Run a Python script, and judge its fits. Exits 1 if one was wrong."""
+    if saved and (saved.suffix == ".py" or not saved.parent.is_dir()):  # found now, not after a long run
+        raise click.BadParameter(f"{saved} is a script, or in no folder that exists", param_hint="--json")
     from ..watching.running import run
     from ..watching.tally import Kind, Tally
 
@@ -49,5 +49,5 @@ def watch(script: str, args: tuple[str, ...], saved: TextIO | None) -> None:
     status = run(script, args, tally.add)
     show(*tally.sections(), stderr=True)
     if saved:
-        json.dump(tally.to_json() | {"status": status}, saved, allow_nan=False)
+        saved.write_text(json.dumps(tally.to_json() | {"status": status}, allow_nan=False))
     sys.exit(status or int(bool(tally.count(Kind.WRONG))))

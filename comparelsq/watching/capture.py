@@ -11,6 +11,7 @@ POSING = {
     "numpy.linalg.lstsq": ("a", "b", "rcond"),
     "scipy.linalg.lstsq": ("a", "b", "cond", "lapack_driver"),
     "numpy.polyfit": ("x", "y", "deg", "rcond", "full", "w", "cov"),
+    "scipy.stats.linregress": ("x", "y"),
     "scipy.optimize.nnls": ("A", "b"),
     "scipy.optimize.lsq_linear": ("A", "b", "bounds"),
 }
@@ -75,7 +76,7 @@ def _copied(value: Any, name: str) -> Any:
         return value.copy()
     is_foreign = hasattr(value, "__array_function__") and type(value) not in (np.ndarray, np.matrix, np.memmap)
     if hasattr(value, "matvec") or (is_foreign and not isinstance(value, np.ndarray)):
-        raise TypeError(f"{name} is a {type(value).__name__}, not an array in memory")
+        raise TypeError(f"its {type(value).__name__} is not an array in memory")
     copy = np.array(value)
     return copy.astype(float) if copy.dtype == object else copy
 

@@ -16,6 +16,8 @@ def claims_of_call(call: str, called: Called) -> list[Claim]:
     given, result = called
     if call == "numpy.polyfit":
         return _of_polyfit(call, given, result)
+    if call == "scipy.stats.linregress":
+        return _of_linregress(call, given, result)
     if call == "numpy.linalg.lstsq":
         return _of_lstsq(call, "lstsq", given, given.get("rcond"), result)
     if call == "scipy.linalg.lstsq":
@@ -41,6 +43,15 @@ def _deliberate(cutoff: Any, X: Array) -> float | None:
     """A cut-off above numpy's default asks for truncation. One at or under it asks only to avoid rounding noise."""
     default = max(X.shape) * float(np.finfo(np.float32 if X.dtype == np.float32 else np.float64).eps)
     return float(cutoff) if cutoff is not None and cutoff > default else None
+
+
+def _of_linregress(call: str, given: dict[str, Any], line: Any) -> list[Claim]:
+    if "y" not in given or given["x"].ndim != 1:
+        raise InputError("only a line through one x and one y can be posed")
+    X = np.vander(given["x"], 2, increasing=True)
+    problem = problem_of(X, given["y"], cov="classical").unchecked(terms=("intercept", "slope"))
+    coef, stderr = np.array([[line.intercept, line.slope], [line.intercept_stderr, line.stderr]], float)
+    return [Claim(problem=problem, source=call, coef=coef, stderr=stderr, method="linregress")]
 
 
 def _of_polyfit(call: str, given: dict[str, Any], result: Any) -> list[Claim]:

@@ -22,6 +22,7 @@ FUNCTIONS = {
     "numpy": ["polyfit"],
     "numpy.linalg": ["lstsq"],
     "scipy.linalg": ["lstsq"],
+    "scipy.stats": ["linregress"],
     "scipy.optimize": ["nnls", "lsq_linear", "curve_fit", "least_squares"],
 }
 # Those that cannot be posed are here to be listed, and so that their inner steps are not taken for the script's fits.
@@ -140,7 +141,9 @@ def _place(caller: FrameType) -> Place:
     frame: FrameType | None = caller
     inside = ""
     while frame and frame.f_code.co_filename.startswith(LIBRARY_FOLDERS):
-        inside, frame = frame.f_code.co_qualname, frame.f_back
+        if "<" not in frame.f_code.co_qualname:  # a decorator's wrapper has no name that the user knows
+            inside = frame.f_code.co_qualname
+        frame = frame.f_back
     if frame is None:
         frame, inside = caller, ""
     return Place(frame.f_code.co_filename, frame.f_lineno or 0, inside)

@@ -26,7 +26,8 @@ def run(script: str, arguments: Sequence[str], receive: Callable[[Report], None]
     with Listener(backlog=WAITING, authkey=key) as listener:
         folders = [str(Path(__file__).with_name("startup")), *filter(None, [os.environ.get("PYTHONPATH")])]
         added = {ADDRESS: json.dumps([listener.address, key.hex()]), "PYTHONPATH": os.pathsep.join(folders)}
-        process = subprocess.Popen([sys.executable, "--", script, *arguments], env=os.environ | added)
+        # What the shell opened for the script stays open; Python's own files are never inherited.
+        process = subprocess.Popen([sys.executable, "--", script, *arguments], env=os.environ | added, close_fds=False)
 
         def announce_the_end() -> None:
             process.wait()

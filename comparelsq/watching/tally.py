@@ -164,7 +164,7 @@ class Tally:
         return [listing, *(_detail(line, line.first_wrong) for line in lines if line.first_wrong)]
 
 
-WATCHED = "It watches lstsq, polyfit, nnls, lsq_linear, and the linear models of statsmodels and scikit-learn."
+WATCHED = "It watches the least-squares functions of numpy and scipy, and statsmodels and scikit-learn."
 
 
 def _row(line: Line) -> list[Any]:
