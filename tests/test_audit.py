@@ -3,6 +3,7 @@
 import json
 import signal
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -146,11 +147,28 @@ def test_truncation_by_scikit_learn_is_wrong():
     assert not audit.ok and audit.why == "truncated to rank 2 of 3" and "tol=1e-15" in audit.remedy
 
 
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weights", [None, W])
+@pytest.mark.parametrize("make", [partial(sk.Ridge, 30), partial(sk.LinearRegression, positive=True)])
+def test_a_ridge_and_bounds(make, weights, intercept):
+    y = Y + 3 * A[:, 1] - 10  # the intercept is negative, and free
+    audit = cl.audit(make(fit_intercept=intercept).fit(A, y, weights), A, y, weights=weights)
+    assert audit.ok and audit.digits > 12
+
+
+def test_a_ridge_that_stops_early_or_poses_another_problem():
+    units = np.c_[A * [1e4, 1e-2], W]
+    audit = cl.audit(sk.Ridge(1e-3, solver="lsqr").fit(units, Y), units, Y)
+    assert audit.why == "stopped at its tolerance" and "solver='svd'" in audit.remedy
+    with pytest.raises(cl.InputError, match="constant column"):
+        cl.audit(sk.Ridge(fit_intercept=False).fit(X, Y), X, Y)
+
+
 def test_numbers():
     truth = cl.exact(X, Y, cov="hc3")
     assert cl.audit(list(truth.coef), X, Y, stderr=truth.stderr, cov="hc3").se_digits == 16
     mistaken = cl.audit(truth.coef, X, Y, stderr=truth.stderr)
-    assert not mistaken.ok and "`hc3`" in mistaken.advice[-1]
+    assert not mistaken.ok and "`hc3`" in mistaken.advice[0]
     for coef in (truth.coef * 1.01, [np.nan, 1, 1]):
         assert not cl.audit(coef, X, Y).ok and json.dumps(cl.audit(coef, X, Y).to_json(), allow_nan=False)
     assert not cl.audit(truth.coef, X, Y, stderr=[np.nan] * 3).ok
@@ -222,11 +240,28 @@ def test_printed_tables(audit_table, name):
     assert [row["estimate"] for row in found["table"]] == pytest.approx(TRUTH.coef, abs=0.05)
 
 
+def test_statas_crossed_levels_and_plain_names(audit_table):
+    frame, formula = FRAME.assign(g=np.tile([1, 2], 30)).rename(columns={"x": "Unit Price"}), "y ~ `Unit Price`*C(g)"
+    text = "unitprice | {1:.4f}\n|\n2.g | {2:.4f}\n|\ng#c.unitprice |\n2 | {3:.4f}\n|\n_cons | {0:.4f}\n"
+    assert audit_table(text.format(*cl.exact(cl.read(frame, formula=formula)).coef), formula, frame)[0] == 0
+
+
 def test_only_the_digits_printed_are_allowed_for(audit_table):
     assert audit_table(lines(R_NAMES, "{},{:.1f}"))[0] == 0
     assert audit_table(lines(R_NAMES, "{},{:.1f}000"))[0] == 1
     status, found = audit_table(lines(R_NAMES, "{},{:.6f},{:.1f}000"))
     assert status == 1 and found["why"] == "its standard errors are wrong"
+
+
+def test_a_printed_minimiser_within_bounds(tmp_path):
+    frame = FRAME[["x", "z", "y"]].assign(twice=2 * FRAME.x, y=-Y)
+    frame.to_csv(tmp_path / "data.csv", index=False)
+    intercept, x, z, twice = cl.exact(cl.read(frame, target="y", nonnegative=True)).coef
+    words = ["audit", str(tmp_path / "data.csv"), "--estimates", str(tmp_path / "table"), "--target=y", "--nonnegative"]
+    for moved, status in ((0, 0), (-0.5, 1)):  # both fit as well, but the second leaves the bounds
+        rows = f"const {intercept:.1f}\nx {x + 2 * (twice - moved):.1f}\nz {z:.1f}\ntwice {moved:.1f}\n"
+        (tmp_path / "table").write_text(rows)
+        assert CliRunner().invoke(app, words, catch_exceptions=False).exit_code == status
 
 
 def test_a_column_may_be_dropped_only_if_it_is_dependent(audit_table):

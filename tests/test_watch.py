@@ -54,7 +54,7 @@ np.linalg.lstsq(np.ones((3, 2)), np.ones(4))
 def test_each_library_is_judged_once_at_the_users_line(watch):
     status, fits = watch(
         DATA
-        + """from numpy.linalg import lstsq; import scipy.linalg, statsmodels.api as sm; from sklearn import linear_model as sk
+        + """from numpy.linalg import lstsq; import scipy, statsmodels.api as sm, sklearn.linear_model as sk
 print(lstsq(easy, np.c_[y, t])[0])
 lstsq(hard, y)
 lstsq(easy, y, rcond=0.1)
@@ -69,13 +69,16 @@ sk.Lasso().fit(easy, y)
 lstsq(easy * 1j, y)
 np.polynomial.Polynomial.fit(t, y, 3)
 import scipy.stats; scipy.stats.linregress(t, y)
+scipy.optimize.nnls(easy, -y + 200)
+scipy.optimize.lsq_linear(easy * 1e-9, (200 - y) * 1e-9, (0, 1))
+sk.Ridge(3).fit(easy[:, :2], y)
 easy[:] = 0
 """
     )
     assert status == 1
     assert {line: fit["ok"] for line, fit in fits.items()} == {
         2: True, 3: False, 4: None, 5: True, 6: True, 7: True, 8: True, 9: False, 10: None, 11: True, 12: None,
-        13: None, 14: True, 15: True,
+        13: None, 14: True, 15: True, 16: True, 17: False, 18: True,
     }  # fmt: skip
     assert all(fit["count"] == 1 for fit in fits.values())
     assert "rcond" in fits[3]["remedy"] and fits[6]["se_digits"] > 10 and "on purpose" in fits[4]["why"]

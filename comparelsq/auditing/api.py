@@ -31,7 +31,7 @@ class Audit:
         self._findings = findings  # one for each target
         self._worst = max(findings, key=lambda one: list(Verdict).index(one.verdict))
         self.verdict, self.why, self.remedy = self._worst.verdict, wording.why(self._worst), self._worst.remedy
-        self.advice = self._worst.advice
+        self.advice = self._worst.doubts + self._worst.advice
         self.ok = self.verdict is Verdict.RIGHT
         self.digits = min(one.digits for one in findings)
         self.se_digits = min((d for one in findings if (d := one.trial.se_digits) is not None), default=None)

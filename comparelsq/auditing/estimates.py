@@ -115,10 +115,10 @@ def _rows(grid: list[Cells], names: TermNames) -> Iterator[Row]:
     estimate_at, error_at = (1, 2) if top is None else _places(grid[top], top == 0)
     begun = False
     for cells in grid if top is None else grid[top + 1 :]:
-        # Before the name there may be empty cells, or a row's number.
+        # Before the name there may be an empty cell, or a row's number.
         at = next((k for k, cell in enumerate(cells[:2]) if names.find(cell) is not None), None)
         if at is None:
-            at = next((k for k, cell in enumerate(cells) if cell and not cell.isdigit()), 0)
+            at = int(len(cells) > 2 and (not cells[0] or cells[0].isdigit()) and not _is_value(cells[1]))
         name, *values = [*cells[at:], ""]
         term, cell = names.find(name), dict(enumerate(values, 1))
         estimate, error = cell.get(estimate_at, ""), cell.get(error_at, "")

@@ -46,6 +46,7 @@ class Finding:
     misprinted: list[str] | None = None  # of a printed table: the terms that are off by more than their rounding
     remedy: str = ""
     advice: list[str] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)  # that the problem judged is the one that they solved
 
     @property
     def digits(self) -> float:
@@ -62,7 +63,7 @@ def judge(claim: Claim, with_remedy: bool = True) -> Finding:
             finding.advice = list(reference.advice())
         if finding.verdict is Verdict.WRONG and with_remedy:
             finding.remedy = next(_remedies(claim, reference), "")
-            finding.advice += _doubts(claim, finding)
+            finding.doubts = list(_doubts(claim, finding))
     return finding
 
 
@@ -120,30 +121,33 @@ def _unrounded(claim: Claim, reference: LinearReference) -> tuple[Array, Array |
     assert claim.rounding
     facts, slack = reference.facts(), claim.rounding.coef
     intended = np.array(facts.truncated or facts.exact)
-    coef = np.clip(intended, claim.coef - slack, claim.coef + slack)
-    if facts.judged_rank < facts.cols:
-        coef = _best_fit_within(claim.coef, slack, intended, reference)
+    low, high = claim.coef - slack, claim.coef + slack
+    if bounds := claim.problem.bounds:  # the part of each range that is within them, or else its nearest end
+        low, high = (np.clip(bounds.clip(end), low, high) for end in (low, high))
+    coef = np.clip(intended, low, high)
+    if not all(facts.estimable or ()):
+        coef = _best_fit_within(coef, low, high, intended, reference)
     if claim.stderr is None or facts.stderr is None:
         return coef, None
     slack = claim.rounding.stderr
     return coef, np.clip(np.array(facts.stderr, float), claim.stderr - slack, claim.stderr + slack)
 
 
-def _best_fit_within(coef: Array, slack: Array, intended: Array, reference: LinearReference) -> Array:
+def _best_fit_within(coef: Array, low: Array, high: Array, intended: Array, reference: LinearReference) -> Array:
     """Any minimiser is right, so the numbers move together, to the predictions nearest to the exact ones."""
-    solved, free = reference.exact, slack > 0
+    solved, free = reference.exact, low < high
     misfit = solved.factor @ solved.scaled(intended - coef)
     if not (free.any() and (size := norm(misfit))):
         return coef
-    room = solved.scaled(slack)[free] / size
-    step = scipy.optimize.lsq_linear(solved.factor[:, free], misfit / size, (-room, room), method="bvls").x
+    units = solved.scaled(np.ones(len(coef)))[free] / size  # in which the misfit is 1, as the solver's tolerance needs
+    room = (low - coef)[free] * units, (high - coef)[free] * units
     moved = coef.copy()
-    moved[free] += slack[free] * step / room
-    return moved
+    moved[free] += scipy.optimize.lsq_linear(solved.factor[:, free], misfit / size, room, method="bvls").x / units
+    return np.clip(moved, low, high)
 
 
 def _misprinted(coef: Array, stderr: Array | None, facts: Facts) -> list[str]:
-    off = coef != np.array(facts.exact) if facts.judged_rank == facts.cols else np.zeros(facts.cols, bool)
+    off = coef != np.array(facts.exact) if all(facts.estimable or ()) else np.zeros(facts.cols, bool)
     if stderr is not None:
         errors = np.array(facts.stderr, float)
         off |= np.isfinite(errors) & (stderr != errors)
@@ -155,7 +159,8 @@ def _remedies(claim: Claim, reference: LinearReference) -> Iterator[str]:
     problem, facts, theirs = claim.problem, reference.facts(), METHODS.get(claim.method)
     candidates = [(ours.call_for(problem).removesuffix(".coef"), ours) for ours in (METHODS["fit"], METHODS["exact"])]
     # On dependent columns a lower cut-off keeps rounding noise, and could work only by luck.
-    if theirs and theirs.remedy and claim.as_in_table and facts.judged_rank == min(problem.shape):
+    is_determined = facts.judged_rank >= min(problem.shape)
+    if theirs and theirs.remedy and claim.as_in_table and is_determined:
         candidates.insert(0, (theirs.remedy.setting, replace(theirs, run=theirs.remedy.run)))
     for setting, method in candidates:
         trial = _tried(method, problem, reference, with_errors=claim.stderr is not None)

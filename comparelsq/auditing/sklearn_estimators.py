@@ -18,7 +18,7 @@ SAME_DATA = "An estimator keeps no data: X, y and `weights` must be what it was 
 def claims_of_estimator(estimator: Any, X: Any, y: Any, **keywords: Any) -> list[Claim]:
     *transformers, model = _steps(estimator)
     name = type(model).__name__
-    require_posable(model)
+    _require_posable(model)
     if not hasattr(model, "coef_"):
         raise InputError(f"this {name} has not been fitted")
     if X is None or y is None:
@@ -41,16 +41,15 @@ def claims_of_estimator(estimator: Any, X: Any, y: Any, **keywords: Any) -> list
         A = np.column_stack([np.ones(len(A), A.dtype), A])
         coef = np.vstack([np.broadcast_to(model.intercept_, coef.shape[1]), coef])
         terms = ("(Intercept)" if "Intercept" in terms else "Intercept", *terms)
-    is_plain = name == "LinearRegression" and not model.positive
-    is_sparse = hasattr(features, "toarray")  # which it solves by lsqr
+    is_sparse = hasattr(features, "toarray")
     return [
         Claim(
             problem=problem_of(A, column, **keywords).unchecked(terms=terms),
             source=f"scikit-learn's {name}",
             coef=answer.astype(float),
-            method=("lsqr" if is_sparse else "sklearn") if is_plain else "",
+            method=_method(model, is_sparse),
             as_in_table=not is_sparse and (model.fit_intercept or not has_constant),
-            rank=int(model.rank_) + bool(model.fit_intercept) if is_plain and hasattr(model, "rank_") else None,
+            rank=int(model.rank_) + bool(model.fit_intercept) if hasattr(model, "rank_") else None,
             target=target,
             doubts=[SAME_DATA],
         )
@@ -58,7 +57,15 @@ def claims_of_estimator(estimator: Any, X: Any, y: Any, **keywords: Any) -> list
     ]
 
 
-def require_posable(model: Any) -> None:
+def _method(model: Any, is_sparse: bool) -> str:
+    if model.positive:
+        return "lbfgsb" if hasattr(model, "alpha") else "nnls"
+    if hasattr(model, "alpha"):
+        return f"ridge_{model.solver_}"
+    return "lsqr" if is_sparse else "sklearn"
+
+
+def _require_posable(model: Any) -> None:
     """Only the very classes: a subclass may fit anything."""
     from sklearn.linear_model import LinearRegression, Ridge
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import product
 
 from ..core import Problem
@@ -20,20 +20,20 @@ class TermNames:
     def __init__(self, problem: Problem) -> None:
         self.terms, constant = problem.terms, constant_column(problem.X)
         self.spelled: defaultdict[Key, set[int]] = defaultdict(set)
-        self.folded: defaultdict[str, set[int]] = defaultdict(set)
+        self.folded: defaultdict[Key, set[int]] = defaultdict(set)
         for j, term in enumerate(self.terms):
             for factors in product(*map(_spellings, _key(term))):
                 self.spelled[tuple(sorted(factors))].add(j)
-            self.folded[_folded(term)].add(j)
+                self.folded[_folded(factors)].add(j)
         for name in INTERCEPTS if constant is not None else ():
-            self.folded.setdefault(_folded(name), {constant or 0})
+            self.folded.setdefault(_folded([name]), {constant or 0})
         for k, j in enumerate(j for j in range(len(self.terms)) if j != constant):
-            self.folded.setdefault(_folded(f"X Variable {k + 1}"), {j})  # Excel, without labels
+            self.folded.setdefault(_folded([f"X Variable {k + 1}"]), {j})  # Excel, without labels
 
     def find(self, name: str) -> int | None:
         if name in self.terms:
             return self.terms.index(name)
-        found = self.spelled.get(_key(name)) or self.folded.get(_folded(name), set())
+        found = self.spelled.get(_key(name)) or self.folded.get(_folded(_key(name)), set())
         if not found and name.count("~") == 1:  # Stata shortens long names
             start, end = name.split("~")
             found = {j for j, term in enumerate(self.terms) if term.startswith(start) and term.endswith(end)}
@@ -58,6 +58,7 @@ def _spellings(factor: str) -> Iterator[str]:
         yield from (f"{name}[T.{level}]", f"C({name})[T.{level}]")
 
 
-def _folded(name: str) -> str:
+def _folded(factors: Iterable[str]) -> Key:
     """R writes a space as a dot, and Stata drops it and the capitals."""
-    return re.sub(r"[\s._`()]", "", name).casefold()
+    # A dot between digits stays: the level 1.5 is not the level 15.
+    return tuple(sorted(re.sub(r"[\s_()]|(?<!\d)\.|\.(?!\d)", "", factor).casefold() for factor in factors))

@@ -67,7 +67,7 @@ def section(finding: Finding) -> Section:
     facts, reason = finding.facts, why(finding)
     who = f"{finding.source}, for {finding.target}" if finding.target else finding.source
     title = f"{finding.verdict.capitalize()}: {who}{f' ({reason})' if reason else ''}"
-    mending = [line for line in (finding.remedy, *finding.advice) if line]
+    mending = [line for line in (*finding.doubts, finding.remedy, *finding.advice) if line]
     parts: list[Any] = [" ".join(_accuracy(finding)), *mending, _table(finding)]
     if facts.cols > MOST_TERMS:
         parts.append(f"The other {facts.cols - MOST_TERMS} terms are in .table and in --json.")

@@ -13,7 +13,7 @@ POSING = {
     "numpy.polyfit": ("x", "y", "deg", "rcond", "full", "w", "cov"),
     "scipy.stats.linregress": ("x", "y"),
     "scipy.optimize.nnls": ("A", "b"),
-    "scipy.optimize.lsq_linear": ("A", "b", "bounds"),
+    "scipy.optimize.lsq_linear": ("A", "b", "bounds", "method"),
 }
 _signature = cache(signature)
 

@@ -22,8 +22,13 @@ def claims_of_call(call: str, called: Called) -> list[Claim]:
         return _of_lstsq(call, "lstsq", given, given.get("rcond"), result)
     if call == "scipy.linalg.lstsq":
         return _of_lstsq(call, SCIPY_METHODS[given.get("lapack_driver", "gelsd")], given, given.get("cond"), result)
-    bounds, coef = ((0, np.inf), result[0]) if call == "scipy.optimize.nnls" else (given.get("bounds"), result.x)
-    return [Claim(problem=problem_of(given["A"], given["b"], bounds=bounds), source=call, coef=np.array(coef, float))]
+    bounds: Any
+    if call == "scipy.optimize.nnls":
+        method, bounds, coef = "nnls", (0, np.inf), result[0]
+    else:
+        method, bounds, coef = "bvls" if given.get("method") == "bvls" else "lsq_linear", given.get("bounds"), result.x
+    problem = problem_of(given["A"], given["b"], bounds=bounds)
+    return [Claim(problem=problem, source=call, coef=np.array(coef, float), method=method)]
 
 
 def _of_lstsq(call: str, method: str, given: dict[str, Any], cutoff: Any, result: Any) -> list[Claim]:

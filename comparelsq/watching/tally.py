@@ -69,7 +69,7 @@ class Line:
         if finding.verdict is Verdict.RIGHT:
             return Kind.RIGHT
         if self.first_wrong is None:
-            finding.advice = [line for line in finding.advice if line not in claim.doubts]  # the data were seen
+            finding.doubts = []  # the data were seen as they went in
             self.first_wrong, self.first_wrong_at = finding, self.counts.total() + 1
         return Kind.WRONG
 
