@@ -63,7 +63,10 @@ def _send(address: str, key: bytes, report: Report) -> None:
     from multiprocessing.connection import Client
 
     with suppress(OSError, EOFError), Client(address, authkey=key) as connection:  # the watcher may have gone
-        connection.send(report)
+        try:
+            connection.send(report)
+        except Exception as error:  # as when its copy does not fit in memory, which must not end the script
+            connection.send(report._replace(fit=None, refusal=f"it could not be copied: {error!r}"))
 
 
 def _watch_functions(send: Callable[[Report], None], module: ModuleType) -> None:
