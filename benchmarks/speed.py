@@ -92,7 +92,8 @@ def regression(options: argparse.Namespace) -> Rows:
 
     def peer(problem: cl.Problem, cov: str) -> Any:
         model = OLS(problem.y, problem.X) if problem.weights is None else WLS(problem.y, problem.X, problem.weights)
-        return model.fit(cov_type={"classical": "nonrobust", "hc1": "HC1"}[cov]).bse
+        (result := model.fit(cov_type={"classical": "nonrobust", "hc1": "HC1"}[cov])).bse  # noqa: B018
+        return result
 
     def speed_ups(ours: Callable[..., Any], problem: cl.Problem) -> Iterator[float]:
         for cov in "classical", "hc1":
@@ -106,6 +107,9 @@ def regression(options: argparse.Namespace) -> Rows:
         yield f"`fit`, κ = {figures(cond)}", *speed_ups(cl.fit, problem)
     problem, rng = cl.generate("randsvd", rows=10**6, cols=20, cond=1e2, residual=0.1), np.random.default_rng(0)
     yield "`exact`, κ = 100", *speed_ups(cl.exact, problem)
+    pairs = [(partial(peer, problem, cov), partial(cl.audit, peer(problem, cov))) for cov in ("classical", "hc1")]
+    times = [race(*pair, rounds=3) for pair in pairs]
+    yield "`audit` of statsmodels' fit", *(theirs / own for theirs, own in times)
     for name, weights in ("0.5 to 2", rng.uniform(0.5, 2, 10**6)), ("lognormal", rng.lognormal(0, 1, 10**6)):
         yield f"`exact`, weights {name}", *speed_ups(cl.exact, cl.Problem(problem.X, problem.y, weights=weights))
 

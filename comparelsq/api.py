@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .core import AnyProblem, Facts, InputError, NotApplicable, Solution
+from .core.arguments import problem_of, reposed
 from .core.options import Digits, read_value, require_known
-from .core.problem import problem_of, reposed
 from .measure.loading import load_results
 from .measure.loop import Job, Progress, measure
 from .measure.results import TRIAL_COLUMNS, Results

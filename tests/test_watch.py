@@ -111,3 +111,8 @@ def test_a_forgotten_file_name_does_not_cost_the_script(tmp_path):
     (script := tmp_path / "analysis.py").write_text("pass")
     command = [sys.executable, "-m", "comparelsq", "watch", "--json", script, script]
     assert subprocess.run(command, capture_output=True).returncode == 2 and script.read_text() == "pass"
+
+
+def test_comparelsqs_own_trials_are_not_the_scripts_fits(watch):
+    script = DATA + "import comparelsq as cl\ncl.compare(hard, y, methods='lstsq')\ncl.solve('lstsq', hard, y)\n"
+    assert watch(script) == (0, {})

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from ..core import AnyProblem, Array, InputError, Problem
+from ..core.arguments import problem_of, reposed
 from ..core.arrays import as_real
 from ..core.posing import Keywords, known_keywords
-from ..core.problem import problem_of, reposed
 from ..core.text import listing
 from ..report.document import Section
 from ..report.render import template

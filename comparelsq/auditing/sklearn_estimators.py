@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ..core import Array, InputError
+from ..core.arguments import problem_of
 from ..core.arrays import as_system, column_names, constant_column, require_same_index
 from ..core.posing import look_up
-from ..core.problem import problem_of
 from ..core.text import listing
 from .claim import Claim, by_target
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core import AnyProblem, InputError
+from ..core.arguments import reposed
 from ..core.options import require_known
-from ..core.problem import reposed
 from ..problems.named import NAMES, generate
 from .matrices import MATRIX_SUFFIXES, read_matrices
 from .nist import read_nist

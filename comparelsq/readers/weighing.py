@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ..core import AnyProblem, InputError
+from ..core.arguments import reposed
 from ..core.posing import BY_ROW
-from ..core.problem import reposed
 from ..core.text import quoted
 from .columns import Column, DataTable
 from .reading import Reading

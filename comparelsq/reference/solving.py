@@ -7,9 +7,9 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..core import Array, Cov, InputError, Problem, unit_roundoff
+from ..core.arguments import data_of
 from ..core.arrays import as_vector, constant_column, require_memory
 from ..core.posing import Data, Keywords
-from ..core.problem import data_of
 from ..core.rows import cache_rows, require_finite
 from .bounded import within
 from .definite import whiten

@@ -7,11 +7,11 @@ from typing import Any, Unpack
 import numpy as np
 
 from ..core import Array, Cov, InputError
+from ..core.arguments import data_of
 from ..core.arrays import column_names, largest_entries
 from ..core.bounds import Bounds
 from ..core.options import Digits, read_value
 from ..core.posing import Data, Keywords
-from ..core.problem import data_of
 from ..core.rows import require_finite
 from ..core.text import inert, listing
 from ..reference.sensitivity import digits_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..auditing.claim import Claim, Convention, by_target
 from ..core import Array, InputError, Problem
-from ..core.problem import problem_of
+from ..core.arguments import problem_of
 from .capture import Called
 
 SCIPY_METHODS = {"gelsd": "gelsd", "gelss": "gelsd", "gelsy": "gelsy"}

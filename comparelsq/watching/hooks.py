@@ -114,7 +114,7 @@ def _watched(original: Any, start: Callable[..., Capture], send: Callable[[Repor
         caller, outermost, begun = sys._getframe(1), not getattr(_thread, "busy", False), None
         _thread.busy = True
         try:
-            if outermost:
+            if outermost and not _is_our_trial(caller):
                 with suppress(Exception):  # arguments that do not suit: the call itself will say so
                     begun = start(arguments, named)
             # Called as if from the caller's line, which is where the library's warnings point and are counted.
@@ -137,6 +137,13 @@ def _watched(original: Any, start: Callable[..., Capture], send: Callable[[Repor
 @functools.cache
 def _call_at(file: str, line: int) -> CodeType:
     return compile("\n" * (line - 1) + "call()", file, "eval")
+
+
+def _is_our_trial(frame: FrameType | None) -> bool:
+    """A script may call `compare` or `audit`, whose own fits are often wrong on purpose."""
+    while frame and str(frame.f_globals.get("__name__")).partition(".")[0] != "comparelsq":
+        frame = frame.f_back
+    return frame is not None
 
 
 def _place(caller: FrameType) -> Place:
