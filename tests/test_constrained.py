@@ -4,6 +4,7 @@ import json
 import warnings
 
 import numpy as np
+import pandas as pd
 import pytest
 import rational
 import scipy
@@ -149,3 +150,9 @@ def test_ways_to_give_bounds(bounds):
 def test_bad_keywords_name_their_cause(entry, posing, cause):
     with pytest.raises(cl.InputError, match=cause):
         entry(np.eye(2), [1, 2], **posing)
+
+
+def test_labelled_bounds_go_by_their_labels():
+    assert cl.exact(np.eye(2), [-1, -1], bounds=(pd.Series({"x1": 0, "x0": -inf}), inf)).coef.tolist() == [-1, 0]
+    with pytest.raises(cl.InputError, match="differs from the terms"):
+        cl.fit(np.eye(2), [-1, -1], bounds=(pd.Series({"a": 0, "b": 1}), inf))

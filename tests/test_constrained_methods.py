@@ -173,3 +173,16 @@ def test_a_function_with_its_jacobian_and_a_known_minimum():
         cl.nonlinear(residual, start=[1], jacobian=lambda p: -jacobian(p))
     with pytest.raises(cl.InputError, match="outside its bounds"):
         cl.nonlinear(residual, start=[1], bounds=(2, 3))
+
+
+def test_an_infinite_slope_on_a_bound_is_no_fault_of_the_method():
+    problem = cl.nonlinear("y = sqrt(a)*t + c", {"t": t, "y": y}, start={"a": 1, "c": 0}, bounds={"a": (0, None)})
+    trial = scored(problem, lambda residual, start, bounds: [1e-24, y.mean()])
+    assert trial.digits > 13 and not trial.wrong
+
+
+def test_the_call_for_your_solver_has_its_features():
+    def mine(X, y, ridge):
+        return cl.fit(X, y, ridge=ridge).coef
+
+    assert "mine(X, y, ridge=30.0)" in repr(cl.compare(easy(ridge=30), methods=[mine]))

@@ -194,3 +194,12 @@ def test_on_dask(cov):
     for solver, digits in (cl.exact, 14), (cl.fit, 12):
         chunked = solver(da.from_array(X, 700), y, weights=da.from_array(w, 1000), cov=cov, groups=groups)
         assert min(worst_digits(chunked.stderr, whole.stderr), 2 + worst_digits(chunked.coef, whole.coef)) >= digits
+
+
+@pytest.mark.parametrize("cov", COVS[:-1])
+@pytest.mark.parametrize(("outlier", "weight"), [(1e8, 1), (1, 1e14), (1, 1e30)])
+def test_fit_with_one_row_that_dwarfs_the_rest(cov, outlier, weight):
+    x, y = np.random.default_rng(0).normal(size=(2, 40))
+    X, weights = np.column_stack([x**0, np.r_[outlier, x[1:]], np.sin(x)]), np.r_[np.ones(39), weight]
+    errors = [solver(X, y, weights=weights, cov=cov).stderr for solver in (cl.fit, cl.exact)]
+    assert worst_digits(*errors) > 7  # the heavy row's residual is known only to u·1e7 of the others'

@@ -7,7 +7,7 @@ import numpy as np
 
 from .arrays import Array, InputError, as_real
 from .options import parse_pairs, require_known
-from .text import quoted
+from .text import listing, quoted
 
 
 class Bounds(NamedTuple):
@@ -40,7 +40,7 @@ def read_bounds(given: Any, terms: Sequence[str]) -> Bounds | None:
     elif hasattr(given, "lb"):
         given = given.lb, given.ub
     _require_pair(given)
-    low, high = _side(given[0], -np.inf, len(terms)), _side(given[1], np.inf, len(terms))
+    low, high = _side(given[0], -np.inf, terms), _side(given[1], np.inf, terms)
     if (bad := np.flatnonzero(~((low <= high) & (low < np.inf) & (high > -np.inf)))).size:
         j = bad[0]
         raise InputError(f"the bounds of {quoted(terms[j])} are crossed or empty: from {low[j]:g} to {high[j]:g}")
@@ -60,7 +60,13 @@ def _require_pair(given: Any) -> None:
         raise InputError("bounds are a pair, (low, high), each a number or an array with one for each coefficient")
 
 
-def _side(values: Any, unbounded: float, count: int) -> Array:
+def _side(values: Any, unbounded: float, terms: Sequence[str]) -> Array:
+    count = len(terms)
+    if hasattr(values, "iloc") and list(values.index) != list(range(len(values))):  # pandas knows them by label
+        by_term = {str(label): value for label, value in values.items()}
+        if sorted(by_term) != sorted(terms) or len(values) != count:
+            raise InputError(f"a bound's index, {listing(list(by_term))}, differs from the terms, {listing(terms)}")
+        values = [by_term[term] for term in terms]
     if values is None or isinstance(values, list | tuple):
         values = [unbounded if value is None else value for value in ([None] if values is None else values)]
     side = as_real(values, "a bound").astype(np.float64)

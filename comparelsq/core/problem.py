@@ -244,8 +244,8 @@ class NonlinearProblem(Posed):
         if (bounds := bounds_of(self.terms, bounds, nonnegative)) and cov:
             raise InputError(NO_ERRORS)
         if bounds and not bounds.hold(self.start):
-            outside = self.terms[(bounds.clip(self.start) != self.start).argmax()]
-            raise InputError(f"the start of {outside!r} is outside its bounds")
+            j = (bounds.clip(self.start) != self.start).argmax()
+            raise InputError(f"{self.name} starts at {self.terms[j]} = {self.start[j]:g}, which is outside its bounds")
         problem = self if kept is None else replace(self.rows(kept), dropped=int((~kept).sum()))
         weights = None if weights is None else np.asarray(weights)
         return replace(problem, weights=weights, cov=cov, groups=groups, bounds=bounds)

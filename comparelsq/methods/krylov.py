@@ -75,8 +75,8 @@ def _report(b: Array, reason: int, steps: int) -> Solution:
 
 _TIGHT: dict[str, Any] = {"tolerance": 1e-14, "max_steps": 1000}
 CG_REMEDY = Remedy("cg(..., rtol=1e-14, maxiter=1000)", partial(cg, **_TIGHT))
-LSQR_REMEDY = Remedy("lsqr(X, y, atol=1e-14, btol=1e-14, iter_lim=1000)", partial(lsqr, **_TIGHT))
-LSMR_REMEDY = Remedy("lsmr(X, y, atol=1e-14, btol=1e-14, maxiter=1000)", partial(lsmr, **_TIGHT))
+LSQR_REMEDY = Remedy("lsqr(..., atol=1e-14, btol=1e-14, iter_lim=1000)", partial(lsqr, **_TIGHT))
+LSMR_REMEDY = Remedy("lsmr(..., atol=1e-14, btol=1e-14, maxiter=1000)", partial(lsmr, **_TIGHT))
 
 
 def sketch(problem: Problem, *, seed: Whole = 0, max_steps: Count = 100) -> Solution:

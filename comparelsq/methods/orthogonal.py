@@ -90,11 +90,9 @@ def gelsy(problem: Problem) -> Solution:
 
 
 # LAPACK's gelsd reads a cut-off of 0 as ε, so "keep every singular value" is spelled 1e-100.
-LSTSQ_REMEDY = Remedy(
-    "numpy.linalg.lstsq(X, y, rcond=1e-100)", lambda p: np.linalg.lstsq((s := p.stacked()).X, s.y, 1e-100)[0]
-)
-PINV_REMEDY = Remedy("numpy.linalg.pinv(X, rcond=0)", lambda p: np.linalg.pinv(p.X, rcond=0) @ p.y)
+LSTSQ_REMEDY = Remedy("lstsq(..., rcond=1e-100)", lambda p: np.linalg.lstsq((s := p.stacked()).X, s.y, 1e-100)[0])
+PINV_REMEDY = Remedy("pinv(..., rcond=0)", lambda p: np.linalg.pinv(p.X, rcond=0) @ p.y)
 SCIPY_REMEDY = Remedy(
-    "scipy.linalg.lstsq(X, y, cond=0, lapack_driver='gelsy')",
+    "lstsq(..., cond=0, lapack_driver='gelsy')",
     lambda p: scipy.linalg.lstsq(p.X, p.y, cond=0, lapack_driver="gelsy")[0],
 )

@@ -98,7 +98,7 @@ class Bounded(Exact):
         rank = len(range_of(self.data.gram[np.ix_(columns, columns)]).pivots)
         values = linalg.svdvals(self.factor[:, columns])[:rank]
         size = float(values.max(initial=0)) * length
-        return digits_of(self.u * wedin(spread(values), residual, size))
+        return digits_of(self.u * wedin(spread(values), float(residual), size))
 
 
 def within(bounds: Bounds, whole: Exact) -> Bounded:

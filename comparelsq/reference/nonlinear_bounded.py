@@ -18,6 +18,7 @@ from .protocol import Score, facts_of
 from .search import BRIEF, LEADERS, SEARCH_ROWS, STARTS_IF_KNOWN, THOROUGH, TOLERANCE, never_raising, scatter
 from .sensitivity import digits_of
 
+INWARD = 1e-3  # of a parameter
 TOUCHING = 1e-6  # of the model's size: scipy's iterates stay strictly inside, and end about this near a bound
 
 
@@ -76,7 +77,7 @@ class Corner:
 
     coef: Array
     residual: Array
-    norms: Array  # of the Jacobian's columns
+    norms: Array  # of each parameter's effect on the residual, for a unit change
     inner: Minimum | None  # in the free parameters, if there are any
 
     def scaled(self, b: Array) -> Array:
@@ -110,12 +111,21 @@ def _descend(problem: NonlinearProblem, bounds: Bounds, start: Array, evaluation
     return point
 
 
+def _effects(problem: NonlinearProblem, bounds: Bounds, b: Array, r: Array) -> Array:
+    """The norms of J's columns, from a step into the bounds: on a bound a slope may be infinite, as that of √a at 0."""
+    size = INWARD * np.maximum(np.abs(b), np.where(problem.start, np.abs(problem.start), 1))
+    up, down = bounds.clip(b + size) - b, bounds.clip(b - size) - b
+    moves = np.where(up >= -down, up, down)
+    changes = np.column_stack([problem.residual(b + move) - r for move in np.diag(moves)])
+    return column_norms(np.nan_to_num(changes / moves, posinf=0, neginf=0))
+
+
 def _corner_below(problem: NonlinearProblem, bounds: Bounds, start: Array, evaluations: int) -> Corner | None:
     point = _descend(problem, bounds, start, evaluations)
     r, J = problem.residual(point), np.nan_to_num(problem.jacobian(point))
     if not np.isfinite(r).all():
         return None
-    norms = column_norms(J)
+    norms = _effects(problem, bounds, point, r)
     margin = TOUCHING * (norm(norms * point) + norm(r)) / norms
     snapped = np.where(
         point - bounds.low < margin, bounds.low, np.where(bounds.high - point < margin, bounds.high, point)

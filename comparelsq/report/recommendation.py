@@ -33,6 +33,8 @@ def who_is_right(facts: Facts, trials: list[Trial]) -> Iterator[str]:
     if not facts.determined:
         yield "Not one digit of the answer survives rounding, so nothing is blamed or recommended."
         return
+    if all(t.status is Status.SKIPPED for t in trials):
+        yield "None of these methods applies to this problem; the reasons are below."
     answered = [t for t in trials if t.status is Status.OK]
     for why, wrong in grouped((t for t in answered if t.silently_wrong), lambda t: t.why).items():
         yield f"Silently wrong: {names(wrong)}{f' ({why})' if why else ''}."
@@ -114,7 +116,9 @@ def _call(trial: Trial, facts: Facts) -> str:
     if trial.call:
         return trial.call
     if trial.family == Family.USER:
-        return f"{trial.method.replace(':', '.')}({'residual, start' if facts.model else 'X, y'})"
+        has = {"weights=w": facts.weighted, f"ridge={facts.ridge!r}": facts.ridge, "bounds=(low, high)": facts.bounds}
+        arguments = ["residual, start" if facts.model else "X, y", *(text for text, given in has.items() if given)]
+        return f"{trial.method.replace(':', '.')}({', '.join(arguments)})"
     is_plain = not (facts.model or facts.weighted or facts.ridge or facts.bounds)
     return f"comparelsq.solve({trial.method!r}, {'X, y' if is_plain else 'problem'}).coef"
 

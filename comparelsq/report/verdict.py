@@ -29,7 +29,7 @@ def status_of(trial: Trial) -> str:
 def remark(trial: Trial, facts: Facts, most: int) -> str:
     notes = []
     has_digits = facts.judged_by == "digits" and (trial.digits or 0) >= WRONG_UNDER
-    if trial.silently_wrong and has_digits and trial.cause is not Cause.WRONG_ERRORS:
+    if trial.silently_wrong and has_digits and trial.cause not in (Cause.WRONG_ERRORS, Cause.OUT_OF_BOUNDS):
         notes.append("a coefficient is over 10% off")
     spent_its_steps = trial.status is Status.MAX_STEPS and trial.steps
     notes.append(f"{trial.why} after {trial.steps}" if spent_its_steps else trial.why)

@@ -75,6 +75,8 @@ def fit(X: Any, y: Any = None, digits: float | None = None, **keywords: Unpack[K
     answer = None if wanted >= BEYOND_FLOATS else _bounded(data, data.bounds) if data.bounds else _in_any_units(data)
     if not answer or (digits is not None and (digits_of(answer.error) < wanted or answer.rank < min(data.X.shape))):
         answer = _exactly(data)
+    if data.cov and answer.stderr is None:
+        answer.stderr = _exact_errors(data, answer)
     if answer.rank < data.X.shape[1] and not data.bounds:
         warnings.warn(_about_rank(answer, data), RankWarning, stacklevel=2)
     digits = digits_of(answer.error)
@@ -146,6 +148,15 @@ def _exactly(data: Data) -> Answer:
     return Answer(
         joined([one.coef for one in solutions]), 0, "exact", first.rank, np.flatnonzero(~first.estimable), stderr=stderr
     )
+
+
+def _exact_errors(data: Data, answer: Answer) -> Array:
+    """On the columns that the answer kept."""
+    assert answer.inverse is not None
+    kept, errors = np.flatnonzero(answer.inverse.any(1)), np.empty(answer.coef.shape)
+    errors[kept] = _exactly(data if len(kept) == len(errors) else replace(data, X=data.X[:, kept], names=None)).stderr
+    errors[answer.involved] = np.nan
+    return errors
 
 
 def _about_rank(answer: Answer, data: Data) -> str:

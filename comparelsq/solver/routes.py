@@ -49,6 +49,7 @@ class Answer:
     involved: Array = field(default_factory=lambda: np.zeros(0, int))  # columns in a dependence
     inverse: Array | None = None  # W, with WWᵀ ≈ (XᵀX)⁻¹ on the columns that are kept
     rss: Any = None
+    uneven: bool = False  # it was solved row by row
     stderr: Array | None = None
 
     @classmethod
@@ -130,7 +131,7 @@ def _by_qr(system: System, units: Array | None) -> Answer:
     if not (factor and _is_trusted(factor)):
         return _of_doubtful_rank(system, triangle, units)
     if is_uneven(system, factor.norms, factor.reach):
-        return Answer.of(_row_by_row(system, factor.norms), "sorted QR")
+        return replace(Answer.of(_row_by_row(system, factor.norms), "sorted QR"), uneven=True)
     return Answer.of(refine_once(system, factor), "QR")
 
 
@@ -165,7 +166,9 @@ def _of_doubtful_rank(system: System, triangle: Triangle, units: Array | None) -
         basic = basic[kept]
     coef = least_norm(dependence, basic, units)
     # Floats cannot tell an exact dependence from a near one, whose exact solution is nothing like this.
-    return Answer(coef, error if rank == system.cols else 1, "pivoted QR", rank, dependence.involved, inverse, rss)
+    return Answer(
+        coef, error if rank == system.cols else 1, "pivoted QR", rank, dependence.involved, inverse, rss, uneven
+    )
 
 
 def _embedded(dependence: Dependence) -> Factor:
