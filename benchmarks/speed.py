@@ -22,7 +22,7 @@ import numpy as np
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import comparelsq as cl
-from comparelsq.benchmarking import call_of, figures, nist_problems, time_text, worst_digits
+from comparelsq.benchmarking import call_of, figures, nist_problems, shown_seconds, worst_digits
 
 TALL = [(2000, 50), (100_000, 50), (1_000_000, 10), (20_000, 300)]
 OTHERS = [(100, 5), (1000, 10), (5000, 500), (300_000, 3), (50_000, 120), (30, 30), (500, 500), (5, 100), (200, 2000)]
@@ -209,7 +209,7 @@ def functions(options: argparse.Namespace) -> Rows:
     for rows in sizes:
         with tempfile.TemporaryDirectory() as folder:
             calls = _public_calls(rows, Path(folder))
-            columns.append([time_text(seconds) for seconds in race(*calls.values(), rounds=3)])
+            columns.append([shown_seconds(seconds) for seconds in race(*calls.values(), rounds=3)])
     yield from zip(calls, *columns, strict=True)
 
 

@@ -32,7 +32,17 @@ from .reference import Reference, reference_for
 from .reference.errors import worst_digits
 from .report.document import duration, shown
 
-__all__ = ["VERSION", "Block", "Timing", "blocks", "call_of", "figures", "nist_problems", "time_text", "worst_digits"]
+__all__ = [
+    "VERSION",
+    "Block",
+    "Timing",
+    "blocks",
+    "call_of",
+    "figures",
+    "nist_problems",
+    "shown_seconds",
+    "worst_digits",
+]
 
 T = TypeVar("T")
 # A changed problem or measure of error makes old results incomparable; a changed method does not.
@@ -117,7 +127,7 @@ def call_of(method_name: str, problem: AnyProblem) -> Callable[[], Any]:
     return method(method_name).ready(problem)
 
 
-def time_text(seconds: float) -> str:
+def shown_seconds(seconds: float) -> str:
     return shown(duration(seconds))
 
 
