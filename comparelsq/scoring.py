@@ -36,14 +36,13 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
         se_digits=se_digits(trial.stderr, facts.stderr),
         certified_se_digits=certified_se_digits(trial.stderr, facts),
     )
-    if scored.outcome == Outcome.EQUIVALENT:  # its parameters may be the reference's in another order
+    if scored.outcome in (Outcome.EQUIVALENT, Outcome.OTHER_MINIMUM):  # another minimum has other errors
         trial.se_digits = None
     if trial.status is not Status.OK or not (facts.determined or scored.cause is Cause.OUT_OF_BOUNDS):
         return trial
     rank = _rank_used(trial, scored, facts, method)
     cause, wrong = Cause.NONE, scored.wrong
-    # At another minimum the errors are others too, so only those at the reference are judged.
-    if not wrong and scored.outcome in ("", Outcome.BEST) and has_wrong_errors(trial.se_digits, facts.se_data_digits):
+    if not wrong and has_wrong_errors(trial.se_digits, facts.se_data_digits):
         cause, wrong = Cause.WRONG_ERRORS, True
     elif scored.short:
         cause = scored.cause or _likely_cause(rank, facts, method)

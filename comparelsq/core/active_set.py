@@ -84,10 +84,14 @@ class InFloats:
 
     def gradient(self, x: Array, free: Array) -> Array:
         """From what lies outside the free columns. Plain Fᵀr would hide a gain of κ²u in its rounding error."""
-        outside = np.linalg.qr(self.F[:, free], "complete")[0][:, free.sum() :].T
-        columns = outside @ self.F
+        count, lapack = int(free.sum()), scipy.linalg.lapack
+        others = np.column_stack([self.F[:, ~free], self.F @ x - self.f])
+        if count:
+            packed, tau, *_ = lapack.dgeqrf(self.F[:, free], 64 * count)
+            others = lapack.dormqr("L", "T", packed, tau, others, 64 * (others.shape[1] + 65))[0][count:]
+        columns, residual, gains = others[:, :-1], others[:, -1], np.zeros(len(x))
         lengths = np.linalg.norm(columns, axis=0)
-        gains = outside @ (self.F @ x - self.f) @ columns / np.where(lengths > INDEPENDENT, lengths, np.inf)
+        gains[~free] = residual @ columns / np.where(lengths > INDEPENDENT, lengths, np.inf)
         return np.where(np.abs(gains) > U * (norm(x) + norm(self.f)) / 2, gains, 0)
 
     def solve(self, bounds: Bounds, start: Corner | None = None) -> Corner | None:

@@ -66,13 +66,14 @@ def pose(X: Any, y: Any, names: Any = None, **keywords: Any) -> Data:
         raise InputError(f"{len(names)} names were given for {A.shape[1]} columns")
     if not keywords:
         return data
-    require_same_index({"X": X, "y": y, **keywords})
+    if not keywords.keys().isdisjoint(BY_ROW):
+        require_same_index({"X": X, "y": y} | {key: keywords.get(key) for key in BY_ROW})
     ridge, bounds, nonnegative = (keywords.pop(key, None) for key in ("ridge", "bounds", "nonnegative"))
     data.weights, data.cov, data.groups, kept = weigh(len(A), **keywords)
     if kept is not None:
         require_finite(A, b, data.terms, kept)  # now, while rows have the numbers that the user knows
         data.X, data.y, data.dropped = A[kept], b[kept], len(A) - int(kept.sum())
-    if ridge := read_value("ridge", ridge, NonNegative | None):
+    if ridge is not None and (ridge := read_value("ridge", ridge, NonNegative)):
         data.penalties = np.full(A.shape[1], ridge)
         data.penalties[list(constant_columns(data.X))] = 0
     if bounds is not None or nonnegative:
