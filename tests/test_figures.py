@@ -16,7 +16,7 @@ from comparelsq.report.outline import outline
 from comparelsq.report.panels import lay_out, log_x, panels
 from comparelsq.report.publish import FIGURE_NAMES, figures_in
 from comparelsq.report.standings import Standings
-from comparelsq.report.style import MARKER_SIZE, RC, look, table_order
+from comparelsq.report.style import MARKER_SIZE, RC, look, short, table_order
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # matplotlib warns where a layout does not fit
 
@@ -174,3 +174,10 @@ def test_a_problem_without_a_reference_is_in_no_figure(sweep):
     figures = list(figures_in(outline(Standings(sweep.results))))
     assert {"accuracy-speed", "grid-linear", "map"} <= {figure.name for figure in figures}
     assert not [figure.name for figure in figures if "unsolved" in dict(texts(figure.drawing))]
+
+
+def test_a_shortened_name_keeps_the_method_whole():
+    options = ":tolerance=1e-15,derivatives=exact"
+    assert short("scipy_trf" + options, 14) == "scipy_trf:…act"
+    assert short("scipy_lm" + options, 14) == "scipy_lm:…xact"
+    assert short("a_long_name_without_options", 14) == "a_long…options"

@@ -63,6 +63,11 @@ def look(trial: Trial) -> dict[str, Any]:
 
 
 def short(text: str, most: int) -> str:
-    """Without its middle, if it has too many characters: names differ most at their ends."""
+    """Without its middle, if it has too many characters: names differ most before a colon, and at their ends."""
     text = inert(text)
-    return text if len(text) <= most else f"{text[: most // 2 - 1]}…{text[-(most // 2) :]}"
+    if len(text) <= most:
+        return text
+    before_options = text.find(":") + 1
+    head = before_options if most // 2 <= before_options < most - 1 else most // 2 - 1
+    tail = most - 1 - head
+    return f"{text[:head]}…{text[-tail:]}"
