@@ -142,8 +142,15 @@ def test_named_features_pipelines_and_forgotten_weights():
 
 
 def test_truncation_by_scikit_learn_is_wrong():
+    units = A * [1e10, 1e-10]  # past the cut-off of every version, and of every `tol`
+    audit = cl.audit(sk.LinearRegression().fit(units, Y), units, Y)
+    assert not audit.ok and audit.why == "truncated to rank 2 of 3" and "comparelsq.fit" in audit.remedy
+
+
+def test_scikit_learns_own_setting_is_the_remedy_where_it_works():
+    pytest.importorskip("sklearn", minversion="1.9")  # 1.6 has no `tol`
     units = A * [1e5, 1e-5]
-    audit = cl.audit(sk.LinearRegression(tol=1e-6).fit(units, Y), units, Y)
+    audit = cl.audit(sk.LinearRegression().fit(units, Y), units, Y)
     assert not audit.ok and audit.why == "truncated to rank 2 of 3" and "tol=1e-15" in audit.remedy
 
 

@@ -225,7 +225,7 @@ def dependent_problems():
     yield np.zeros((4, 2))
 
 
-@pytest.mark.parametrize("X", dependent_problems())
+@pytest.mark.parametrize("X", list(dependent_problems()))
 def test_dependent_columns_get_the_least_norm_without_exact_arithmetic(X):
     Y = np.random.default_rng(1).normal(size=(len(X), 2)) * [1, 0]
     with pytest.warns(cl.RankWarning):

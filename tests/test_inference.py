@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rational
-from hypothesis import assume, given
+from hypothesis import assume, given, reject
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from test_exact import ENTRIES
@@ -33,7 +33,8 @@ def assert_root_of(error, variance):
 def assert_exact(X, y, weights, cov):
     groups = [k % 3 for k in range(len(y))] if cov == "cluster" else None
     coef, variances, rss = rational.inference(X, y, weights, cov, groups)
-    assume(max(map(abs, coef)) < 2**1023)
+    if max(map(abs, coef)) >= 2**1023:
+        reject()
     result = cl.exact(X, y, weights=weights, cov=cov, groups=groups)
     assert result.coef.tolist() == list(map(float, coef)) and (rss >= 2**1023 or result.rss == float(rss))
     for error, variance in zip(result.stderr, variances, strict=True):

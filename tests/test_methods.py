@@ -96,6 +96,8 @@ DEFEATS = [
 @pytest.mark.parametrize(("name", "victim"), DEFEATS)
 def test_each_generator_defeats_the_methods_it_names(name, victim):
     """Defeat is no success, or under half of float64's digits."""
+    if f"`{victim}` 1.9" in summary(name):
+        pytest.importorskip(victim, minversion="1.9")
     problem = cl.generate(name, **{"start": "far"} if "far start" in summary(name) else {})
     reference = reference_for(problem)
     trial = scored(problem, victim, reference)

@@ -101,7 +101,7 @@ def test_methods_without_weights_are_skipped_not_blamed():
 @pytest.mark.parametrize("as_text", [True, False])
 @pytest.mark.parametrize("cov", [None, "known", "hc1"])
 def test_a_weighted_model_is_the_weighted_line(cases, as_text, cov):
-    frame = pd.read_csv(cases / "sigma_or_weight.csv", float_precision="round_trip")
+    frame = pd.read_csv(cases / "sigma_or_weight.csv")
     x, y, weights = frame.x.to_numpy(), frame.y.to_numpy(), np.r_[0, 1 / frame.sigma[1:] ** 2]
     model = "y = a + b*x" if as_text else lambda b: b[0] + b[1] * x - y
     problem = cl.nonlinear(model, frame, start={"a": 1, "b": 1}, weights=weights, cov=cov)

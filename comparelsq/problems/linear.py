@@ -128,7 +128,7 @@ def timestamps(rng: Generator, *, rows: Count = 100, step: Positive = 60, noise:
 
 
 def years(rng: Generator, *, rows: Count = 50, degree: Count = 3, noise: NonNegative = 0.5) -> System:
-    """A polynomial trend in calendar years, up to 2020. Defeats `lstsq`, `statsmodels` and `sklearn`."""
+    """A polynomial trend in calendar years, up to 2020. Defeats `lstsq`, `statsmodels` and `sklearn` 1.9."""
     year = np.arange(2021.0 - rows, 2021)
     trend = np.polynomial.Polynomial(rng.standard_normal(degree + 1), domain=[year[0] - 1, 2020])
     y = trend(year) + noise * rng.standard_normal(rows)
