@@ -159,8 +159,7 @@ def _remedies(claim: Claim, reference: LinearReference) -> Iterator[str]:
     problem, facts, theirs = claim.problem, reference.facts(), METHODS.get(claim.method)
     candidates = [(ours.call_for(problem).removesuffix(".coef"), ours) for ours in (METHODS["fit"], METHODS["exact"])]
     # On dependent columns a lower cut-off keeps rounding noise, and could work only by luck.
-    is_determined = facts.judged_rank >= min(problem.shape)
-    if theirs and theirs.remedy and claim.as_in_table and is_determined:
+    if theirs and theirs.remedy and claim.as_in_table and facts.has_full_rank:
         candidates.insert(0, (theirs.remedy.setting, replace(theirs, run=theirs.remedy.run)))
     for setting, method in candidates:
         trial = _tried(method, problem, reference, with_errors=claim.stderr is not None)

@@ -24,6 +24,9 @@ class Outcome(StrEnum):
     DIVERGED = "diverged"
 
 
+AT_A_MINIMUM = (Outcome.BEST, Outcome.EQUIVALENT, Outcome.BETTER)  # that is no worse than the best known
+
+
 class Cause(StrEnum):
     """Why a trial failed, or lost digits."""
 

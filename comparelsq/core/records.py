@@ -68,6 +68,11 @@ class Facts:
         return self.rank if self.numerical_rank is None else self.numerical_rank
 
     @property
+    def has_full_rank(self) -> bool:
+        """Independent columns or, if X is wide, independent rows; at the rank that is judged."""
+        return self.judged_rank == min(self.rows, self.cols)
+
+    @property
     def judged_condition(self) -> float:
         return self.condition if self.truncated_condition is None else self.truncated_condition
 

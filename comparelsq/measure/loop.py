@@ -113,7 +113,7 @@ def _judged(trial: Trial, method: Method, reference: Reference, posed: Posed) ->
     trial, facts = score(trial, reference, method), reference.facts()
     let_down = trial.silently_wrong or trial.cause is Cause.TRUNCATED
     # On dependent columns a lower cut-off keeps rounding noise, and could work only by luck.
-    if let_down and method.remedy and not method.options and facts.judged_rank == min(facts.rows, facts.cols):
+    if let_down and method.remedy and not method.options and facts.has_full_rank:
         mended = posed.attempt(replace(method, run=method.remedy.run), timed=False)
         if mended.status is Status.OK and not (mended := score(mended, reference, method)).wrong and not mended.cause:
             trial.remedy, trial.remedy_digits = method.remedy.setting, getattr(mended, facts.judged_by)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from ..core import Array, Problem, column_norms, norm
-from ..core.rows import cache_rows
+from ..core.rows import blocks, cache_rows
 from ..core.uneven import SAMPLE_ROWS, row_sizes, typical_sizes
 from .sensitivity import digits_of
 from .solution import Exact
@@ -37,11 +37,11 @@ def entry_digits(problem: Problem, exact: Exact) -> float:
     elif not (factored := _row_stable(A, y, exact)):  # type: ignore[assignment]
         return exact.data_digits
     Q, W, residual = factored
-    direct, leverage, height = np.zeros(len(z)), np.zeros(len(z)), cache_rows(len(z))
-    for rows in (slice(first, first + height) for first in range(0, len(y), height)):
-        sizes = np.abs(A[rows])
-        direct += np.abs(W @ Q[rows].T) @ (np.abs(y[rows]) + sizes @ np.abs(z))
-        leverage += np.abs(residual[rows]) @ sizes
+    direct, leverage = np.zeros(len(z)), np.zeros(len(z))
+    for A_rows, Q_rows, y_rows, r_rows in blocks((A, Q, y, residual), cache_rows(len(z))):
+        sizes = np.abs(A_rows)
+        direct += np.abs(W @ Q_rows.T) @ (np.abs(y_rows) + sizes @ np.abs(z))
+        leverage += np.abs(r_rows) @ sizes
     return digits_of(exact.u * norm(direct + np.abs(W @ W.T) @ leverage) / norm(z))
 
 

@@ -76,7 +76,12 @@ def is_short(digits: float, surviving: float) -> bool:
     return digits < min(surviving, MOST_ASKED) - SLACK
 
 
-def misses_a_coefficient(truth: Truth, b: Array, surviving: float) -> bool:
+def is_far_off(truth: Truth, b: Array, digits: float, surviving: float, by_coefficients: bool) -> bool:
+    """As a whole or, where `digits` are those of the coefficients and not of the predictions, in any one."""
+    return is_wrong(digits, surviving) or (by_coefficients and _misses_a_coefficient(truth, b, surviving))
+
+
+def _misses_a_coefficient(truth: Truth, b: Array, surviving: float) -> bool:
     """Whether a coefficient that survives rounding the data is far off."""
     shares = np.abs(truth.scaled(truth.coef))
     judged = surviving + np.log10(shares / norm(shares)) >= WELL_DETERMINED

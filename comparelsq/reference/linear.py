@@ -14,10 +14,9 @@ from .entrywise import entry_digits
 from .errors import (
     NIST_PRINTS_LINEAR,
     certified_digits,
+    is_far_off,
     is_short,
-    is_wrong,
     karlson_walden,
-    misses_a_coefficient,
     relative_error,
     worst_digits,
 )
@@ -69,10 +68,9 @@ class LinearReference:
         intended = exact.coef if facts.truncated is None else np.array(facts.truncated)
         digits = digits_of(relative_error(exact, solution))
         fit_digits = digits_of(fit_error(exact, solution, intended))
-        if facts.judged_by == "digits":
-            judged, wrong = digits, is_wrong(digits, surviving) or misses_a_coefficient(exact, solution, surviving)
-        else:
-            judged, wrong = fit_digits, is_wrong(fit_digits, surviving)
+        by_coefficients = facts.judged_by == "digits"
+        judged = digits if by_coefficients else fit_digits
+        wrong = is_far_off(exact, solution, judged, surviving, by_coefficients)
         return Score(
             digits=digits,
             worst_digits=worst_digits(solution, exact.coef),

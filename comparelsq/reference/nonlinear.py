@@ -8,6 +8,7 @@ import numpy as np
 
 from ..core import Array, Cause, Cov, Facts, NonlinearProblem, Outcome, column_norms, norm
 from ..core.differences import SINGLE
+from ..core.findings import AT_A_MINIMUM
 from ..core.plateaus import faded_parameter, reach
 from ..core.posing import Data
 from ..core.problem import checked_cov
@@ -16,10 +17,9 @@ from ..core.text import listing
 from .errors import (
     NIST_PRINTS_NONLINEAR,
     certified_digits,
+    is_far_off,
     is_short,
-    is_wrong,
     karlson_walden,
-    misses_a_coefficient,
     relative_error,
     worst_digits,
 )
@@ -38,7 +38,6 @@ RUN_AWAY = 1e3  # times both its start and its best value: a parameter that is h
 NEARLY_DEPENDENT = 1e9  # the condition from which J's columns are as good as dependent
 TAKES_PART = 1e-3  # a parameter's least share of a direction that the fit cannot see
 
-AT_A_MINIMUM = (Outcome.BEST, Outcome.EQUIVALENT, Outcome.BETTER)
 CAUSES = {
     Outcome.OTHER_MINIMUM: Cause.OTHER_MINIMUM,
     Outcome.STOPPED_EARLY: Cause.SHORT_OF_MINIMUM,
@@ -114,9 +113,7 @@ class NonlinearReference:
         if self.best.has_own_digits and not minimum.has_own_digits:
             digits = fit_digits  # verdicts read `digits`, but at this minimum only the predictions have any
         judged, surviving = digits if minimum.has_own_digits else fit_digits, minimum.data_digits
-        off = is_wrong(judged, surviving)
-        if minimum.has_own_digits and misses_a_coefficient(minimum, solution, surviving):
-            off = True
+        off = is_far_off(minimum, solution, judged, surviving, minimum.has_own_digits)
         if off and outcome in AT_A_MINIMUM:
             outcome = Outcome.STOPPED_EARLY
         elif outcome is Outcome.DIVERGED:

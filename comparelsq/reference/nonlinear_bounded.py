@@ -1,8 +1,8 @@
 """The reference for a nonlinear problem with bounds: the best known minimum, polished in its free parameters."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ import scipy
 from ..core import Array, Bounds, Cause, Facts, InputError, Model, NonlinearProblem, Outcome, column_norms, norm
 from ..core.arrays import U
 from ..core.differences import Differenced
-from .errors import is_short, is_wrong, misses_a_coefficient, relative_error, worst_digits
-from .minimum import LOWER_SHARE, Minimum, polish
+from ..core.plateaus import reach
+from .errors import is_far_off, is_short, relative_error, worst_digits
+from .minimum import LOWER_ROUNDINGS, LOWER_SHARE, Minimum, polish
 from .nonlinear import AT_ANOTHER, AT_BEST, CAUSES, NO_STRICT_MINIMUM
 from .protocol import Score, facts_of
-from .search import BRIEF, LEADERS, SEARCH_ROWS, STARTS_IF_KNOWN, THOROUGH, TOLERANCE, never_raising, scatter
+from .search import BRIEF, NOT_FINITE, STARTS_IF_KNOWN, THOROUGH, TOLERANCE, leaders, never_raising
 from .sensitivity import digits_of
 
 INWARD = 1e-3  # of a parameter
@@ -92,11 +93,11 @@ class Corner:
         return self.inner.data_digits if self.inner else 16.0
 
     def beats(self, other: "Corner") -> bool:
-        rounding = 64 * U * norm(self.scaled(self.coef))
+        rounding = LOWER_ROUNDINGS * U * norm(self.scaled(self.coef))
         return norm(self.residual) + rounding < norm(other.residual) * (1 - LOWER_SHARE)
 
 
-def _descend(problem: NonlinearProblem, bounds: Bounds, start: Array, evaluations: int) -> Array:
+def _descend(bounds: Bounds, problem: NonlinearProblem, start: Array, evaluations: int) -> Array:
     """By scipy's reflective trust region, whose own differences stay within the bounds."""
     point, free = bounds.clip(start), bounds.low < bounds.high
     part = _in_free(problem, point.copy(), free)
@@ -113,7 +114,7 @@ def _descend(problem: NonlinearProblem, bounds: Bounds, start: Array, evaluation
 
 def _effects(problem: NonlinearProblem, bounds: Bounds, b: Array, r: Array) -> Array:
     """The norms of J's columns, from a step into the bounds: on a bound a slope may be infinite, as that of √a at 0."""
-    size = INWARD * np.maximum(np.abs(b), np.where(problem.start, np.abs(problem.start), 1))
+    size = INWARD * reach(problem, b)
     up, down = bounds.clip(b + size) - b, bounds.clip(b - size) - b
     moves = np.where(up >= -down, up, down)
     changes = np.column_stack([problem.residual(b + move) - r for move in np.diag(moves)])
@@ -121,7 +122,7 @@ def _effects(problem: NonlinearProblem, bounds: Bounds, b: Array, r: Array) -> A
 
 
 def _corner_below(problem: NonlinearProblem, bounds: Bounds, start: Array, evaluations: int) -> Corner | None:
-    point = _descend(problem, bounds, start, evaluations)
+    point = _descend(bounds, problem, start, evaluations)
     r, J = problem.residual(point), np.nan_to_num(problem.jacobian(point))
     if not np.isfinite(r).all():
         return None
@@ -150,21 +151,19 @@ class BoundedReference:
     problem: NonlinearProblem  # the same, with any weights taken into its model
     bounds: Bounds
     best: Corner
+    _below: dict[bytes, Corner | None] = field(default_factory=dict)  # each answer is followed down only once
 
     @classmethod
     @np.errstate(all="ignore")
     def search(cls, posed: NonlinearProblem, bounds: Bounds) -> "BoundedReference":
         problem = never_raising(posed.with_scaled_rows())
         centre = problem.start if problem.planted is None else problem.planted
-        sample = problem.rows(slice(None, None, -(-problem.observations // SEARCH_ROWS)))
-        ends = [_descend(sample, bounds, start, BRIEF) for start in scatter(centre, STARTS_IF_KNOWN)]
-        leaders = sorted(ends, key=lambda b: np.nan_to_num(norm(problem.residual(b)), nan=np.inf))[:LEADERS]
         best = None
-        for start in centre, problem.start, *leaders:
+        for start in centre, problem.start, *leaders(problem, centre, STARTS_IF_KNOWN, partial(_descend, bounds)):
             found = _corner_below(problem, bounds, start, THOROUGH)
             best = found if found and (not best or found.beats(best)) else best
         if not best:
-            raise InputError("the model or its derivatives are not finite near the start; try another start")
+            raise InputError(NOT_FINITE)
         return cls(posed, problem, bounds, best)
 
     def facts(self) -> Facts:
@@ -202,9 +201,7 @@ class BoundedReference:
         outcome, corner = self._locate(solution)
         corner = corner if outcome in (Outcome.EQUIVALENT, Outcome.BETTER) else self.best
         judged, surviving = digits_of(self._error(corner, solution)), corner.data_digits
-        off = is_wrong(judged, surviving) or (
-            corner.has_own_digits and misses_a_coefficient(corner, solution, surviving)
-        )
+        off = is_far_off(corner, solution, judged, surviving, corner.has_own_digits)
         if off and outcome is not Outcome.OTHER_MINIMUM:
             outcome = Outcome.STOPPED_EARLY
         return Score(
@@ -223,7 +220,9 @@ class BoundedReference:
         """And the minimum that a descent from b leads to."""
         if self._error(self.best, b) < AT_BEST:
             return Outcome.BEST, self.best
-        below = _corner_below(self.problem, self.bounds, b, BRIEF) or self.best
+        if (key := b.tobytes()) not in self._below:
+            self._below[key] = _corner_below(self.problem, self.bounds, b, BRIEF)
+        below = self._below[key] or self.best
         if not self._error(below, b) < AT_ANOTHER or self._error(self.best, below.coef) < AT_BEST:
             return Outcome.STOPPED_EARLY, below
         if self.best.beats(below):

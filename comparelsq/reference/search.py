@@ -1,6 +1,6 @@
 """Search for the minima of a nonlinear problem, by MINPACK. Nothing proves that the best is the global one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -28,6 +28,9 @@ ASIDE = 0.5  # of the neighbourhood: a descent from a saddle itself would stay o
 FLAT = 1e-7  # of the residual: methods stop at a change of 1e-8 in the loss, so a minimum may lie this much lower
 NEAR_ORIGIN = 1e-6  # of the start: a singular minimum at 0 is approached only to about √u
 
+NOT_FINITE = "the model or its derivatives are not finite near the start; try another start"
+Descent = Callable[[NonlinearProblem, Array, int], Array]  # from a start, within so many evaluations
+
 
 def never_raising(problem: NonlinearProblem) -> NonlinearProblem:
     """The search goes where the user never meant a function to be called. Any failure there means NaN."""
@@ -53,17 +56,21 @@ def best_known(problem: NonlinearProblem) -> Minimum:
     """
     known = [point for point in (problem.certified, problem.planted) if point is not None]
     centre, count = (known[0], STARTS_IF_KNOWN) if known else (problem.initial(), STARTS)
-    sample = problem.rows(slice(None, None, -(-problem.observations // SEARCH_ROWS)))
-    ends = [_descend(sample, start, BRIEF) for start in scatter(centre, count)]
-    leaders = sorted(ends, key=lambda b: np.nan_to_num(norm(problem.residual(b)), nan=np.inf))[:LEADERS]
     best = None
-    for start in [centre, *leaders]:
+    for start in [centre, *leaders(problem, centre, count, _descend)]:
         found = polish(problem, _descend(problem, start, THOROUGH))
         if found and (best is None or is_preferred(found, best)):
             best = found
     if best is None:
-        raise InputError("the model or its derivatives are not finite near the start; try another start")
+        raise InputError(NOT_FINITE)
     return finished(best)
+
+
+def leaders(problem: NonlinearProblem, centre: Array, count: int, descend: Descent) -> list[Array]:
+    """The lowest ends of brief descents from starts scattered about the centre."""
+    sample = problem.rows(slice(None, None, -(-problem.observations // SEARCH_ROWS)))
+    ends = [descend(sample, start, BRIEF) for start in _scatter(centre, count)]
+    return sorted(ends, key=lambda b: np.nan_to_num(norm(problem.residual(b)), nan=np.inf))[:LEADERS]
 
 
 def is_preferred(new: Minimum, old: Minimum) -> bool:
@@ -108,7 +115,7 @@ def finished(minimum: Minimum) -> Minimum:
     return polish(problem, b, precise=True) or minimum
 
 
-def scatter(centre: Array, count: int) -> Iterator[Array]:
+def _scatter(centre: Array, count: int) -> Iterator[Array]:
     rng = np.random.default_rng(0)
     for spread in np.linspace(NARROWEST, WIDEST, count, endpoint=False):
         signs = np.where(rng.random(len(centre)) < FLIPPED, -1, 1)

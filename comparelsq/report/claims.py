@@ -3,6 +3,7 @@
 import statistics
 
 from ..core import Cause, Outcome, Status, Trial
+from ..core.findings import AT_A_MINIMUM
 from ..core.text import counted, figures, quoted
 from . import claim_plots
 from .claim_plots import Race, step_time
@@ -160,7 +161,7 @@ def _starts(standings: Standings) -> Parts:
         return trial.method, facts.model, facts.rows, f"{facts.rss:.6g}"
 
     def arrived(trial: Trial) -> bool:
-        return trial.status is Status.OK and trial.outcome in (Outcome.BEST, Outcome.EQUIVALENT, Outcome.BETTER)
+        return trial.status is Status.OK and trial.outcome in AT_A_MINIMUM
 
     pairs = [ts for ts in grouped(standings.tried(standings.nonlinear), unstarted).values() if len(ts) == 2]
     if not pairs:

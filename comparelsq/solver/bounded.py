@@ -10,10 +10,10 @@ from ..core import Array, column_norms, norm
 from ..core.active_set import Corner, InFloats
 from ..core.arrays import U
 from ..core.bounds import Bounds
-from .dependence import TRUSTED_CONDITION, find_dependence
+from .dependence import find_dependence
 from .factors import Triangle, factor_of, householder, normal_triangle, within_range
 from .refinement import MOST_STEPS, error_bound, gradient
-from .routes import CHOLESKY_REACH, Answer, OutOfRange, in_floats, is_uneven, is_worth_a_gram
+from .routes import CHOLESKY_REACH, Answer, OutOfRange, in_floats, is_trusted, is_uneven, is_worth_a_gram
 from .system import System
 
 
@@ -38,12 +38,12 @@ def within_bounds(system: System, bounds: Bounds) -> Answer | None:
     if (free := np.flatnonzero(corner.free)).size:  # they get all the care of a fit without bounds
         held = np.where(corner.free, 0, coef)
         polished = in_floats(system.changed(lambda A, b: (A[:, free], b - A @ held), len(free)), with_errors=False)
-        candidate = np.where(corner.free, 0, coef)
+        candidate = held.copy()
         candidate[free] = polished.coef
         # On ill-conditioned columns, clipping one coefficient would undo what the others balance.
         coef = candidate if bounds.hold(candidate) else coef
     error = error_bound(factor, coef, gradient(system, coef)[1]) if factor else 1
-    is_clear = factor and factor.reach * math.sqrt(system.cols) < TRUSTED_CONDITION
+    is_clear = factor and is_trusted(factor)
     rank = system.cols if is_clear else len(find_dependence(system, *triangle).kept)
     return Answer(coef, error, "QR and active set", rank)
 

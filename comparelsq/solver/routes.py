@@ -119,7 +119,7 @@ def is_uneven(system: System, norms: Array, reach: float) -> bool:
     return reach > EVEN_ENOUGH and evenness(system, norms).spread > max(1e-2 / (reach * U), UNEVEN)
 
 
-def _is_trusted(factor: Factor) -> bool:
+def is_trusted(factor: Factor) -> bool:
     return factor.reach * math.sqrt(len(factor.norms)) < TRUSTED_CONDITION
 
 
@@ -128,7 +128,7 @@ def _by_qr(system: System, units: Array | None) -> Answer:
     if not (within_range(triangle.R) and within_range(triangle.projected)):
         raise OutOfRange
     factor = factor_of(triangle)
-    if not (factor and _is_trusted(factor)):
+    if not (factor and is_trusted(factor)):
         return _of_doubtful_rank(system, triangle, units)
     if is_uneven(system, factor.norms, factor.reach):
         return replace(Answer.of(_row_by_row(system, factor.norms), "sorted QR"), uneven=True)
