@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .core import InputError, Problem
     from .problems import generate, nonlinear
     from .readers import read
-    from .reference import exact
+    from .reference import UnprovenWarning, exact
     from .solver import RankWarning, fit
 
 # Each name loads on first use, so that `fit` does not pay for pandas or matplotlib.
@@ -21,6 +21,7 @@ _HOMES = {
     "InputError": "core",
     "Problem": "core",
     "RankWarning": "solver",
+    "UnprovenWarning": "reference",
     "audit": "auditing.api",
     "compare": "api",
     "exact": "reference",
@@ -32,8 +33,8 @@ _HOMES = {
     "solve": "api",
 }
 __all__ = [
-    "Comparison", "InputError", "Problem", "RankWarning", "audit", "compare", "exact", "fit", "generate", "load",
-    "nonlinear", "read", "solve", "testing",
+    "Comparison", "InputError", "Problem", "RankWarning", "UnprovenWarning", "audit", "compare", "exact", "fit",
+    "generate", "load", "nonlinear", "read", "solve", "testing",
 ]  # fmt: skip
 
 

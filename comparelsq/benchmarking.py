@@ -46,7 +46,9 @@ __all__ = [
 
 T = TypeVar("T")
 # A changed problem or measure of error makes old results incomparable; a changed method does not.
-VERSION = digest(PACKAGE / name for name in ("problems/linear.py", "problems/curves.py", "reference/errors.py"))
+VERSION = digest(
+    PACKAGE / name for name in ("problems/linear.py", "problems/curves.py", "problems/sparse.py", "reference/errors.py")
+)
 
 
 class Timing(NamedTuple):

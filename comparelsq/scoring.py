@@ -14,7 +14,7 @@ UNEVEN_UNITS = 100  # the factor by which scaling the columns must lower the con
 
 def score(trial: Trial, reference: Reference, method: Method) -> Trial:
     """The trial with its accuracy and its verdict filled in."""
-    method = _as_it_ran(method, reference.facts())
+    method = _as_it_ran(method, reference.facts(), trial.dense_copy)
     if trial.status is Status.MAX_STEPS:
         trial = replace(trial, cause=Cause.OUT_OF_STEPS, why=Cause.OUT_OF_STEPS.words)
     elif trial.status is Status.OK:  # it may have been scored against an earlier reference
@@ -24,6 +24,10 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
     if trial.coef is None:
         return trial
     facts, scored = reference.facts(), reference.score(np.array(trial.coef))
+    if facts.absorbed:  # fixed effects are not kept
+        trial = replace(
+            trial, coef=trial.coef[: len(facts.terms)], stderr=trial.stderr and trial.stderr[: len(facts.terms)]
+        )
     trial = replace(
         trial,
         digits=scored.digits,
@@ -52,7 +56,9 @@ def score(trial: Trial, reference: Reference, method: Method) -> Trial:
     return replace(trial, wrong=wrong, silently_wrong=wrong and not trial.warned, cause=cause, why=why)
 
 
-def _as_it_ran(method: Method, facts: Facts) -> Method:
+def _as_it_ran(method: Method, facts: Facts, dense_copy: bool) -> Method:
+    if facts.sparse and method.sparse_tolerance and not dense_copy:
+        return replace(method, theory=Theory.ITERATIVE, tolerance=1e-4 if facts.ridge else method.sparse_tolerance)
     if not (facts.ridge and method.with_ridge):
         return method
     # No library has a direct method for a ridge within bounds.

@@ -14,7 +14,9 @@ def test_chunks_do_not_matter(chunks, cond):
     X, y = da.from_array(problem.X, chunks), da.from_array(problem.y, 50)
     whole, chunked = cl.exact(problem.X, problem.y), cl.exact(X, y)
     assert chunked.coef.tolist() == whole.coef.tolist()
-    assert (chunked.rss, chunked.condition) == (whole.rss, whole.condition)
+    assert chunked.rss == whole.rss
+    # In memory, the condition may come from a Gram matrix in floats, whose error is under mn·u.
+    assert chunked.condition == pytest.approx(whole.condition, rel=min(300 * 6 * 2**-53 * whole.condition**2, 1e-3))
     assert relative_error(whole, cl.fit(X, y).coef) <= 10 ** (0.5 - min(whole.data_digits, 14))
 
 

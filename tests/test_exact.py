@@ -135,7 +135,7 @@ def test_ordinary_input(solver, form):
         ([[1, 2], [3]], [1, 2], "not rectangular"),
         (pd.DataFrame({"a": [1, 2], "b": ["x", "y"]}), [1, 2], "column 'b'"),
         (np.ma.masked_equal([[1], [2]], 2), [1, 2], "masked"),
-        (sparse.coo_array((10**7, 10**6)), [1], "too large"),
+        (sparse.coo_array((10**12, 10**6)), [1], "too large"),
     ],
 )
 def test_bad_input_names_its_cause(entry, X, y, cause):

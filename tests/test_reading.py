@@ -138,7 +138,7 @@ def test_matrices_are_used_as_they_are(tmp_path):
     scipy.io.mmwrite(tmp_path / "y.mtx", np.c_[Y])
     for name, rhs in ("X.npy", "y.npy"), ("X.mtx", "y.mtx"), ("both.npz", None):
         problem = cl.read(tmp_path / name, rhs=rhs and tmp_path / rhs)
-        assert (problem.X.tolist(), problem.y.tolist()) == (X, Y)
+        assert (problem.made_dense().X.tolist(), problem.y.tolist()) == (X, Y)
 
 
 def test_pickles_and_huge_matrices_are_refused(tmp_path, read):
@@ -147,8 +147,8 @@ def test_pickles_and_huge_matrices_are_refused(tmp_path, read):
         cl.read(tmp_path / "objects.npz")
     with pytest.raises(cl.InputError, match="pickles"):
         read(pickle.dumps(X), "data.pkl")
-    with pytest.raises(cl.InputError, match=r"10,000,000 × 1,000,000 problem is too large.* limit"):
-        read("%%MatrixMarket matrix coordinate real general\n10000000 1000000 1\n1 1 1\n", "big.mtx", rhs="y.npy")
+    with pytest.raises(cl.InputError, match=r"too large.* limit"):
+        read("%%MatrixMarket matrix coordinate real general\n100000000000 1000000 1\n1 1 1\n", "big.mtx", rhs="y.npy")
 
 
 def test_a_stateful_transform_in_a_formula(read):

@@ -240,14 +240,14 @@ def test_a_sparse_archive(tmp_path):
     for kind in sparse.csr_array, sparse.csc_matrix, sparse.coo_array:
         sparse.save_npz(tmp_path / "X.npz", kind(X))
         problem = cl.read(tmp_path / "X.npz", rhs=tmp_path / "y.txt.gz")
-        assert (problem.X.tolist(), problem.y.tolist()) == (X, Y)
+        assert (problem.X.toarray().tolist(), problem.y.tolist()) == (X, Y)
     with pytest.raises(cl.InputError, match="--rhs"):
         cl.read(tmp_path / "X.npz")
 
 
 def test_matrix_market_numbers_are_read_whole_or_refused(tmp_path, read):
     np.savetxt(rhs := tmp_path / "y.txt", [1, 2, 3])
-    assert cl.read(SAVED / "fortran_exponents.mtx", rhs=rhs).X.tolist() == [[1500, 0], [2, 1], [0, 0.25]]
+    assert cl.read(SAVED / "fortran_exponents.mtx", rhs=rhs).X.toarray().tolist() == [[1500, 0], [2, 1], [0, 0.25]]
     text = (SAVED / "fortran_exponents.mtx").read_text()
     assert read(text.replace("real", "integer"), "A.mtx", rhs=rhs).X[2, 1] == 0.25
     for number in "1,5", "1.5+003", "1.5E 03", "1 500", "1.5Q+03":
@@ -281,7 +281,7 @@ def test_a_caret_still_crosses_terms():
 
 @pytest.mark.parametrize(
     "formula",
-    ["~ x", "y ~ 0", "y ~ x | z", "y + x ~ z", "y ~ x ~ z", "y ~ I(1/0)", "y ~ I(x[99])",
+    ["~ x", "y ~ 0", "y ~ x | z | z", "y + x ~ z", "y ~ x ~ z", "y ~ I(1/0)", "y ~ I(x[99])",
      "y ~ I(x*1j)", "y ~ log(w)", "y ~ bs(x, df=-1)", "y ~ `", "y ~ I('a')", "y ~ np", "y ~ C(z, levels=3)"],
 )  # fmt: skip
 def test_a_bad_formula_is_an_input_error(formula):

@@ -123,8 +123,8 @@ def with_errors(problem: Problem, stderr: Array | None) -> Problem:
 
 def _for_each_term(values: Any, name: str, problem: Problem) -> Array:
     """A Series that is labelled with the terms is matched by name, and anything else by position."""
-    terms = list(problem.terms)
     numbers = np.array(as_real(values, name), float)
+    terms = list(problem.terms if numbers.size == len(problem.terms) else problem.reported)
     if numbers.size != len(terms) or numbers.squeeze().ndim > 1:
         raise InputError(f"{name} has shape {numbers.shape}, but X has {len(terms)} columns: {listing(terms)}")
     labels = list(map(str, values.index)) if hasattr(values, "iloc") else []

@@ -14,7 +14,7 @@ from ..core.text import listing, quoted
 from ..readers import Reading
 from ..readers.formats import SAMPLE_BYTES, WORKBOOKS, detect_encoding
 from ..readers.unpacking import unpacked
-from ..reference.linear import LinearReference
+from ..reference import linear_reference
 from .api import with_errors
 from .claim import Claim, Rounding
 from .term_names import TermNames
@@ -171,7 +171,7 @@ def _number(cell: str, what: str, name: str) -> tuple[float, float]:
 
 def _claim(rows: list[Row], problem: Problem, source: str) -> Claim:
     _require_each_term_once(rows, problem)
-    cols = problem.shape[1]
+    cols = len(problem.reported)
     coef, coef_slack, stderr, stderr_slack = np.zeros(cols), np.zeros(cols), np.full(cols, np.nan), np.zeros(cols)
     kept = 0
     for name, j, estimate, error in rows:
@@ -182,7 +182,8 @@ def _claim(rows: list[Row], problem: Problem, source: str) -> Claim:
     errors = stderr if np.isfinite(stderr).any() else None
     return Claim(
         problem=with_errors(problem, errors), source=source, coef=coef, stderr=errors, doubts=[SAME_DATA],
-        rank=kept if kept < cols else None, rounding=Rounding(coef=coef_slack, stderr=stderr_slack),
+        rank=kept if kept < cols and not problem.absorbed else None,
+        rounding=Rounding(coef=coef_slack, stderr=stderr_slack),
     )  # fmt: skip
 
 
@@ -191,16 +192,16 @@ def _require_each_term_once(rows: list[Row], problem: Problem) -> None:
         raise InputError("found no rows of term, estimate and, if known, standard error")
     if unknown := [row.name for row in rows if row.term is None]:
         raise InputError(
-            f"cannot match {listing(unknown)} to one term of the data, which has {listing(problem.terms, 40)}; "
+            f"cannot match {listing(unknown)} to one term of the data, which has {listing(problem.reported, 40)}; "
             "--formula or --target poses the model that was fitted"
         )
     found = [row.term for row in rows]
-    if repeated := [term for j, term in enumerate(problem.terms) if found.count(j) > 1]:
+    if repeated := [term for j, term in enumerate(problem.reported) if found.count(j) > 1]:
         raise InputError(f"it has more than one row for {listing(repeated)}")
-    if absent := [j for j in range(len(problem.terms)) if j not in found]:
+    if absent := [j for j in range(len(problem.reported)) if j not in found]:
         # R's exported table has no row for a column that it dropped as dependent.
-        estimable = LinearReference(problem, brief=True).facts().estimable or []
-        if needed := [problem.terms[j] for j in absent if estimable[j]]:
+        estimable = linear_reference(problem, brief=True).facts().estimable or []
+        if needed := [problem.reported[j] for j in absent if estimable[j]]:
             raise InputError(
                 f"it has no row for {listing(needed)}; --formula or --no-intercept poses the model that was fitted, "
                 "and an estimate of NA marks a term that the program dropped"

@@ -13,7 +13,7 @@ from ..core.records import finite_or_none
 from ..core.text import quoted
 from ..measure.trial import coefficients
 from ..methods import METHODS
-from ..reference import exact
+from ..reference import Reference, exact, linear_reference
 from ..reference.errors import SLACK, WELL_DETERMINED, WRONG_UNDER, has_wrong_errors, is_wrong, se_digits
 from ..reference.linear import LinearReference
 from ..reference.sensitivity import digits_of
@@ -50,14 +50,14 @@ class Finding:
 
     @property
     def digits(self) -> float:
-        return getattr(self.trial, self.judged_by)
+        return getattr(self.trial, self.judged_by) or 0.0
 
 
 def judge(claim: Claim, with_remedy: bool = True) -> Finding:
     # Recorded as well as ignored, since statsmodels turns its warnings on as it is imported.
     with warnings.catch_warnings(record=True, action="ignore"), np.errstate(all="ignore"):
-        finding = _finding(claim, reference := LinearReference(claim.problem, brief=True))
-        if not _is_plainly_right(finding):
+        finding = _finding(claim, reference := linear_reference(claim.problem, brief=True))
+        if isinstance(reference, LinearReference) and not _is_plainly_right(finding):
             finding = _finding(claim, reference := LinearReference(claim.problem))
         if finding.verdict is not Verdict.RIGHT:
             finding.advice = list(reference.advice())
@@ -76,7 +76,7 @@ def _is_plainly_right(finding: Finding) -> bool:
     )
 
 
-def _finding(claim: Claim, reference: LinearReference) -> Finding:
+def _finding(claim: Claim, reference: Reference) -> Finding:
     facts, method = reference.facts(), METHODS.get(claim.method, UNKNOWN_METHOD)
     factor = claim.convention.factor(claim.problem, facts.judged_rank) if claim.convention else 1.0
     stderr = None if claim.stderr is None else claim.stderr / factor
@@ -94,10 +94,12 @@ def _finding(claim: Claim, reference: LinearReference) -> Finding:
     )  # fmt: skip
 
 
-def _scored(coef: Array, stderr: Array | None, rank: int | None, reference: LinearReference, method: Method) -> Trial:
+def _scored(coef: Array, stderr: Array | None, rank: int | None, reference: Reference, method: Method) -> Trial:
     trial = Trial("", method.name, Status.OK, coef=coef.tolist(), stderr=finite_or_none(stderr), method_rank=rank)
     if np.isfinite(coef).all():
         return score(trial, reference, method)
+    terms = len(reference.facts().terms)
+    trial = replace(trial, coef=coef[:terms].tolist(), stderr=trial.stderr and trial.stderr[:terms])
     return replace(trial, wrong=True, why="a coefficient is NaN or infinite", digits=0.0, fit_digits=0.0)
 
 
@@ -105,18 +107,20 @@ def _verdict(trial: Trial, facts: Facts) -> tuple[Verdict, str]:
     """And the digits that it rests on. That nobody is to blame does not make an answer right."""
     if trial.wrong:
         return Verdict.WRONG, facts.judged_by
-    if getattr(trial, facts.judged_by) >= 1:
+    if (getattr(trial, facts.judged_by) or 0) >= 1:
         wrong_errors = has_wrong_errors(trial.se_digits, facts.se_data_digits)  # where scoring blames nobody
         return Verdict.UNDETERMINED if wrong_errors else Verdict.RIGHT, facts.judged_by
     # On well conditioned columns, digits can be lost only because the answer is zero but for rounding.
     surviving = digits_of(unit_roundoff(facts.dtype) * facts.judged_condition * facts.judged_condition)
     if surviving < WRONG_UNDER + SLACK:
         return Verdict.UNDETERMINED, facts.judged_by
-    wrong = is_wrong(trial.fit_digits or 0, surviving) or has_wrong_errors(trial.se_digits, facts.se_data_digits)
+    if trial.fit_digits is None:  # fixed effects were left out
+        return Verdict.UNDETERMINED, facts.judged_by
+    wrong = is_wrong(trial.fit_digits, surviving) or has_wrong_errors(trial.se_digits, facts.se_data_digits)
     return Verdict.WRONG if wrong else Verdict.RIGHT, "fit_digits"
 
 
-def _unrounded(claim: Claim, reference: LinearReference) -> tuple[Array, Array | None]:
+def _unrounded(claim: Claim, reference: Reference) -> tuple[Array, Array | None]:
     """The best numbers that would have been printed as these were."""
     assert claim.rounding
     facts, slack = reference.facts(), claim.rounding.coef
@@ -125,7 +129,7 @@ def _unrounded(claim: Claim, reference: LinearReference) -> tuple[Array, Array |
     if bounds := claim.problem.bounds:  # the part of each range that is within them, or else its nearest end
         low, high = (np.clip(bounds.clip(end), low, high) for end in (low, high))
     coef = np.clip(intended, low, high)
-    if not all(facts.estimable or ()):
+    if not all(facts.estimable or ()) and isinstance(reference, LinearReference):
         coef = _best_fit_within(coef, low, high, intended, reference)
     if claim.stderr is None or facts.stderr is None:
         return coef, None
@@ -147,14 +151,14 @@ def _best_fit_within(coef: Array, low: Array, high: Array, intended: Array, refe
 
 
 def _misprinted(coef: Array, stderr: Array | None, facts: Facts) -> list[str]:
-    off = coef != np.array(facts.exact) if all(facts.estimable or ()) else np.zeros(facts.cols, bool)
+    off = coef != np.array(facts.exact) if all(facts.estimable or ()) else np.zeros(len(coef), bool)
     if stderr is not None:
         errors = np.array(facts.stderr, float)
         off |= np.isfinite(errors) & (stderr != errors)
     return [term for term, is_off in zip(facts.terms, off, strict=True) if is_off]
 
 
-def _remedies(claim: Claim, reference: LinearReference) -> Iterator[str]:
+def _remedies(claim: Claim, reference: Reference) -> Iterator[str]:
     """Those that were tried and are right: the library's own first."""
     problem, facts, theirs = claim.problem, reference.facts(), METHODS.get(claim.method)
     candidates = [(ours.call_for(problem).removesuffix(".coef"), ours) for ours in (METHODS["fit"], METHODS["exact"])]
@@ -171,7 +175,7 @@ def _remedies(claim: Claim, reference: LinearReference) -> Iterator[str]:
             yield f"{quoted(setting)} mends it: tried on these data, it gets {gets}.{columns}"
 
 
-def _tried(method: Method, problem: Problem, reference: LinearReference, with_errors: bool) -> Trial | None:
+def _tried(method: Method, problem: Problem, reference: Reference, with_errors: bool) -> Trial | None:
     """Not by `attempt`, which takes the process's alarm and resets its peak memory: here both are the user's."""
     try:
         solution = method(problem)
@@ -187,9 +191,9 @@ def _doubts(claim: Claim, finding: Finding) -> Iterator[str]:
         yield from claim.doubts
     if finding.trial.cause is Cause.WRONG_ERRORS and claim.stderr is not None and not claim.method:
         agreement = {
-            cov: se_digits(finite_or_none(claim.stderr), finite_or_none(exact(claim.problem, cov=cov).stderr)) or 0
+            cov: se_digits(finding.trial.stderr, finite_or_none(exact(claim.problem, cov=cov).stderr)) or 0
             for cov in Cov
-            if cov not in (Cov.CLUSTER, claim.problem.cov)
+            if cov not in (Cov.CLUSTER, claim.problem.cov) and not (cov.needs_leverage and claim.problem.absorbed)
         }
         likeliest = max(agreement, key=agreement.__getitem__)
         if not has_wrong_errors(agreement[likeliest], WELL_DETERMINED):

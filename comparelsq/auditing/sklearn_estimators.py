@@ -4,11 +4,13 @@ from copy import deepcopy
 from typing import Any
 
 import numpy as np
+import scipy
 
 from ..core import Array, InputError
 from ..core.arguments import problem_of
 from ..core.arrays import as_system, column_names, constant_column, require_same_index
 from ..core.posing import look_up
+from ..core.sparse import is_sparse
 from ..core.text import listing
 from .claim import Claim, by_target
 
@@ -38,17 +40,17 @@ def claims_of_estimator(estimator: Any, X: Any, y: Any, **keywords: Any) -> list
     terms, has_constant = column_names(names, A.shape[1]), constant_column(A) is not None
     keywords |= _constraints(model, A)
     if model.fit_intercept:
-        A = np.column_stack([np.ones(len(A), A.dtype), A])
+        ones = np.ones((len(targets), 1), A.dtype)
+        A = scipy.sparse.hstack([ones, A], format="csr") if is_sparse(A) else np.hstack([ones, A])
         coef = np.vstack([np.broadcast_to(model.intercept_, coef.shape[1]), coef])
         terms = ("(Intercept)" if "Intercept" in terms else "Intercept", *terms)
-    is_sparse = hasattr(features, "toarray")
     return [
         Claim(
             problem=problem_of(A, column, **keywords).unchecked(terms=terms),
             source=f"scikit-learn's {name}",
             coef=answer.astype(float),
-            method=_method(model, is_sparse),
-            as_in_table=not is_sparse and (model.fit_intercept or not has_constant),
+            method=_method(model),
+            as_in_table=model.fit_intercept or not has_constant,
             rank=int(model.rank_) + bool(model.fit_intercept) if hasattr(model, "rank_") else None,
             target=target,
             doubts=[SAME_DATA],
@@ -57,12 +59,12 @@ def claims_of_estimator(estimator: Any, X: Any, y: Any, **keywords: Any) -> list
     ]
 
 
-def _method(model: Any, is_sparse: bool) -> str:
+def _method(model: Any) -> str:
     if model.positive:
         return "lbfgsb" if hasattr(model, "alpha") else "nnls"
     if hasattr(model, "alpha"):
         return f"ridge_{model.solver_}"
-    return "lsqr" if is_sparse else "sklearn"
+    return "sklearn"
 
 
 def _require_posable(model: Any) -> None:

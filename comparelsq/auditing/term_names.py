@@ -18,7 +18,7 @@ class TermNames:
     """A name matches only if it can stand for one term alone."""
 
     def __init__(self, problem: Problem) -> None:
-        self.terms, constant = problem.terms, constant_column(problem.X)
+        self.terms, constant = problem.reported, None if problem.absorbed else constant_column(problem.X)
         self.spelled: defaultdict[Key, set[int]] = defaultdict(set)
         self.folded: defaultdict[Key, set[int]] = defaultdict(set)
         for j, term in enumerate(self.terms):

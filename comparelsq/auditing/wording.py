@@ -69,8 +69,8 @@ def section(finding: Finding) -> Section:
     title = f"{finding.verdict.capitalize()}: {who}{f' ({reason})' if reason else ''}"
     mending = [line for line in (*finding.doubts, finding.remedy, *finding.advice) if line]
     parts: list[Any] = [" ".join(_accuracy(finding)), *mending, _table(finding)]
-    if facts.cols > MOST_TERMS:
-        parts.append(f"The other {facts.cols - MOST_TERMS} terms are in .table and in --json.")
+    if len(facts.terms) > MOST_TERMS:
+        parts.append(f"The other {len(facts.terms) - MOST_TERMS:,} terms are in .table and in --json.")
     return Section(title, [*parts, what_was_read(facts), conditioning(facts)])
 
 

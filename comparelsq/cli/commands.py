@@ -205,6 +205,7 @@ def report(results: tuple[Path, ...], out: Path | None, against: Path | None, fo
 @option("--max-condition", type=float, default="1e10", help="The largest condition number to try.")
 @option("--max-rows", default=1000, help="The most rows to try.")
 @option("--examples", default=30, help="For each property and each factor of 100 in the condition.")
+@option("--sparse", is_flag=True, help="Pass X as a scipy.sparse.csr_array.")
 @option("--timeout", type=float, default=20, metavar="SECONDS", help="The limit for each call.")
 def check(solver: str, require: str, **options: Any) -> None:
     """Test a solver's properties. Exits 1 if a required one fails."""

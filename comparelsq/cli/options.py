@@ -26,7 +26,7 @@ FORMATS = option(
 READING = [
     option("--target", metavar="COLUMN", help="The column to fit; by default the last."),
     option("--intercept/--no-intercept", default=True, help="Add a column of ones to a table."),
-    option("--formula", help='Such as "y ~ x + I(x**2) + C(group)".'),
+    option("--formula", help='Such as "y ~ x + I(x**2) + C(group)", or "y ~ x | firm + year".'),
     option("--model", help='A nonlinear model, such as "y = a*exp(-b*t) + c".'),
     option("--start", metavar="a=1,b=0.1", help="The model's parameters and their start."),
     option("--rhs", type=Path, metavar="FILE", help="The right-hand side for a matrix file."),

@@ -31,5 +31,6 @@ def data_of(X: Any, y: Any, **keywords: Any) -> Data:
         return pose(X, y, **keywords)
     if y is not None or not isinstance(problem := reposed(X, **keywords), Problem):
         raise InputError("pass X and y, or a linear problem alone; `compare` and `solve` take nonlinear ones")
-    posing = {key: getattr(problem, key) for key in ("weights", "cov", "groups", "dropped", "penalties", "bounds")}
+    names = "weights", "cov", "groups", "dropped", "penalties", "bounds", "absorbed"
+    posing = {key: getattr(problem, key) for key in names}
     return Data(problem.X, problem.y, problem.terms, **posing)

@@ -8,9 +8,12 @@ import numpy as np
 import scipy  # its submodules load on first use
 from numpy.typing import NDArray
 
+from .sparse import as_csr, dense, is_sparse
+
 Array = NDArray[Any]
 
 U = 2.0**-53  # the unit roundoff of float64
+GOLDEN = 0.6180339887498949  # its multiples follow no period that data may have
 COPIES_NEEDED = 8  # of the matrix: ours, the worker's, and a library's workspace
 BYTES_PER_GRAM_ENTRY = 300  # the exact Gram matrix and its transforms, as Python integers
 
@@ -63,7 +66,7 @@ def _as_ndarray(data: Any, name: str) -> Array:
 def as_system(X: Any, y: Any) -> tuple[Array, Array]:
     """X as a matrix and y as a vector or matrix with as many rows."""
     given = {"X": X, "y": y}
-    X, y = as_real(X, "X"), as_real(y, "y")
+    X, y = _as_matrix(X), as_real(y, "y")
     if X.ndim == 1:
         X = X[:, None]
     if X.ndim != 2:
@@ -74,10 +77,21 @@ def as_system(X: Any, y: Any) -> tuple[Array, Array]:
         if np.isnan(X.shape[0] + y.shape[0]):
             raise InputError("the Dask chunk sizes are unknown: call .compute_chunk_sizes() first")
         raise InputError(f"mismatched shapes: X has {X.shape[0]} rows but y has {y.shape[0]}")
-    if X.size == 0 or y.size == 0:
+    if 0 in X.shape or y.size == 0:
         raise InputError(f"the data have no {'rows' if X.shape[0] == 0 else 'columns'}")
     require_same_index(given)
     return X, y
+
+
+def _as_matrix(X: Any) -> Array:
+    if hasattr(X, "iloc") and X.ndim == 2 and any(getattr(dtype, "fill_value", 1) == 0 for dtype in X.dtypes):
+        columns = (scipy.sparse.csc_array(as_real(column, "X")[:, None]) for _, column in X.items())
+        X = scipy.sparse.hstack(list(columns))  # as pandas.get_dummies(sparse=True) gives
+    if not (is_sparse(X) and X.ndim == 2):
+        return as_real(X, "X")
+    as_real(np.zeros(0, X.dtype), "X")
+    require_memory(max(X.shape), 1)
+    return as_csr(X)
 
 
 def require_same_index(given: dict[str, Any]) -> None:
@@ -126,10 +140,18 @@ def norm(vector: Array) -> float:
 
 def column_norms(matrix: Array) -> Array:
     """The diagonal of D: each column's 2-norm, or 1 for a zero column."""
+    if is_sparse(matrix):
+        return _sparse_norms(matrix)
     norms = np.sqrt(np.einsum("ij,ij->j", matrix, matrix, dtype=np.float64))
     for j in np.flatnonzero(~((norms > 1e-140) & (norms < 1e140))):
         norms[j] = norm(matrix[:, j]) or 1
     return norms
+
+
+def _sparse_norms(X: Any) -> Array:
+    largest = _largest(X)
+    units = np.where(largest, largest, 1)
+    return units * np.sqrt(np.maximum(np.bincount(X.indices, (X.data / units[X.indices]) ** 2, X.shape[1]), 1))
 
 
 def largest_entries(X: Array, y: Array) -> Array:
@@ -137,7 +159,10 @@ def largest_entries(X: Array, y: Array) -> Array:
     return np.append(_largest(X), _largest(y))
 
 
-def _largest(X: Array) -> Array:
+def _largest(X: Any) -> Array:
+    if is_sparse(X):
+        np.maximum.at(largest := np.zeros(X.shape[1]), X.indices, np.abs(X.data, dtype=np.float64))
+        return largest
     X = X.reshape(len(X), -1)
     fold = max(1, min(len(X), 2048) // X.shape[1]) if X.flags.c_contiguous else 1  # numpy reduces short rows slowly
     whole = len(X) - len(X) % fold
@@ -152,6 +177,10 @@ def constant_column(X: Array) -> int | None:
 
 
 def constant_columns(X: Array) -> Iterator[int]:
-    first, last = np.asarray(X[0]), np.asarray(X[-1])
+    first, last = dense(X[[0, -1]]) if is_sparse(X) else (np.asarray(X[0]), np.asarray(X[-1]))
     candidates = np.flatnonzero((first == last) & (first != 0))
-    return (int(j) for j in candidates if (X[:, j] == first[j]).all())
+    return (int(j) for j in candidates if (column_of(X, int(j)) == first[j]).all())
+
+
+def column_of(X: Any, j: int) -> Array:
+    return X[:, j : j + 1].toarray()[:, 0] if is_sparse(X) else X[:, j]

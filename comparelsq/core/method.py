@@ -11,6 +11,7 @@ from .covariance import Cov
 from .findings import Cause, Status
 from .options import format_spec
 from .problem import AnyProblem, Feature, Problem, checked_cov
+from .sparse import is_small, is_sparse
 
 
 @dataclass
@@ -21,6 +22,7 @@ class Solution:
     steps: int | None = None
     rank: int | None = None
     cause: Cause = Cause.NONE
+    absorbs: bool = False  # it gives only the terms before the fixed effects
     errors: Callable[[], Array] | None = field(default=None, repr=False)  # asked for only when they are wanted
 
     @cached_property
@@ -41,6 +43,7 @@ class Family(StrEnum):
     NEWTON = "Newton-type"
     TRUST_REGION = "trust region"
     ACTIVE_SET = "active set"
+    SPARSE = "sparse direct"
     OURS = "comparelsq"
     USER = "your own"
 
@@ -103,6 +106,7 @@ class Method:
     theory: Theory
     call: str | Callable[[Problem], str] = ""  # the line of Python that a user would write, if a library has one
     imports: tuple[str, ...] = ()
+    install: str = ""  # how to get what it needs, if that is optional
     supports: frozenset[Feature] = frozenset({Feature.LINEAR})
     requires: frozenset[Feature] = frozenset()  # without which it would only repeat another method
     prepare: Callable[[Any], Any] = unchanged  # untimed: convert, upload, compile
@@ -110,6 +114,7 @@ class Method:
     scales_rows: bool = False  # it knows no weights, so it is given scaled rows, as its users must
     covariances: frozenset[Cov] = frozenset()  # the standard errors that it offers
     everyday: str = ""  # if people make this call, what they know it as; it is then a default on their own data
+    everyday_if: frozenset[Feature] = frozenset()  # the features without which people don't
     isolation: Isolation = Isolation.SHARED_WORKER
     assumes: Assumes = Assumes.INDEPENDENT_COLUMNS
     single: str = "float32"  # the precision in which it solves float32 input
@@ -117,6 +122,7 @@ class Method:
     tolerance: float = 0  # the default of its stopping rule
     remedy: Remedy | None = None
     with_ridge: Theory | None = None  # where a ridge sends it to another algorithm
+    sparse_tolerance: float = 0  # where a sparse X sends it to an iterative one
     options: Mapping[str, Any] = field(default_factory=dict)
 
     @property
@@ -139,8 +145,21 @@ class Method:
     def handles(self, features: frozenset[Feature]) -> bool:
         return self.requires <= features <= self.supports
 
+    def is_usual(self, features: frozenset[Feature]) -> bool:
+        return bool(self.everyday) and self.everyday_if <= features
+
+    def takes_dense_copy(self, problem: AnyProblem) -> bool:
+        """A method for dense problems is given one of a small sparse X, outside its time."""
+        lacks_only_that = problem.features - self.supports == {Feature.SPARSE} and Feature.SPARSE not in self.requires
+        return lacks_only_that and is_small(*problem.shape)
+
+    def given(self, problem: AnyProblem) -> AnyProblem:
+        return problem.made_dense() if isinstance(problem, Problem) and self.takes_dense_copy(problem) else problem
+
     def call_for(self, problem: AnyProblem) -> str:
         """Empty where the line would not do what the trial does."""
+        if self.takes_dense_copy(problem):
+            return (call := self.call_for(self.given(problem))) and f"X = X.toarray(); {call}"
         if self.options or not self.handles(problem.features):
             return ""
         if isinstance(self.call, str) and problem.features & {Feature.RIDGE, Feature.BOUNDS}:
@@ -149,13 +168,19 @@ class Method:
             return str(self.call)
         call = self.call if isinstance(self.call, str) else self.call(problem)
         if call and self.scales_rows and problem.weights is not None:
-            return f"X, y = X * numpy.sqrt(w)[:, None], y * numpy.sqrt(w); {call}"
+            scaled = (
+                "scipy.sparse.diags_array(numpy.sqrt(w)) @ X" if is_sparse(problem.X) else "X * numpy.sqrt(w)[:, None]"
+            )
+            return f"X, y = {scaled}, y * numpy.sqrt(w); {call}"
         return call
 
     def ready(self, problem: AnyProblem) -> Callable[[], Any]:
         """Prepare, and return the call to time. Every way to `run` leads through here, so no feature is ignored."""
-        if unsupported := problem.features - self.supports:
-            raise NotApplicable(f"does not solve {' or '.join(sorted(unsupported))}")
+        problem = self.given(problem)
+        if (unsupported := problem.features - self.supports) == {Feature.SPARSE}:
+            raise NotApplicable("needs a dense copy, which would be too large")
+        if unsupported:
+            raise NotApplicable(f"does not solve {' or '.join(sorted(unsupported - {Feature.SPARSE}))}")
         if missing := self.requires - problem.features:
             raise NotApplicable(f"is only for {' and '.join(sorted(missing))}")
         prepared, run = self.prepare(problem), partial(self.run, **self.options)

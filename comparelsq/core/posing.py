@@ -48,6 +48,7 @@ class Data:
     dropped: int = 0  # rows of weight 0
     penalties: Array | None = None  # α for each column, or 0 for a constant one
     bounds: Bounds | None = None
+    absorbed: int = 0  # the last so many columns are fixed effects
 
     @property
     def terms(self) -> tuple[str, ...]:
@@ -69,10 +70,10 @@ def pose(X: Any, y: Any, names: Any = None, **keywords: Any) -> Data:
     if not keywords.keys().isdisjoint(BY_ROW):
         require_same_index({"X": X, "y": y} | {key: keywords.get(key) for key in BY_ROW})
     ridge, bounds, nonnegative = (keywords.pop(key, None) for key in ("ridge", "bounds", "nonnegative"))
-    data.weights, data.cov, data.groups, kept = weigh(len(A), **keywords)
+    data.weights, data.cov, data.groups, kept = weigh(len(b), **keywords)
     if kept is not None:
         require_finite(A, b, data.terms, kept)  # now, while rows have the numbers that the user knows
-        data.X, data.y, data.dropped = A[kept], b[kept], len(A) - int(kept.sum())
+        data.X, data.y, data.dropped = A[kept], b[kept], len(b) - int(kept.sum())
     if ridge is not None and (ridge := read_value("ridge", ridge, NonNegative)):
         data.penalties = np.full(A.shape[1], ridge)
         data.penalties[list(constant_columns(data.X))] = 0

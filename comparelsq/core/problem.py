@@ -7,15 +7,18 @@ from enum import StrEnum
 from typing import Any, Protocol, Self
 
 import numpy as np
+import scipy
 
-from .arrays import Array, InputError, as_vector, norm
+from .arrays import Array, InputError, as_real, as_vector, norm
 from .bounds import Bounds
 from .covariance import Cov
 from .differences import Differenced, Supplied
 from .posing import NO_ERRORS, bounds_of, pose, weigh
 from .rows import require_finite, take
+from .sparse import dense, is_small, is_sparse, times_rows
 
 MOST_COLUMNS_UNASKED = 500
+MOST_TERMS_UNASKED = 50  # beside fixed effects, where each costs a solve
 
 
 class Feature(StrEnum):
@@ -43,7 +46,7 @@ class Origin:
     def arrays(self) -> dict[str, Array]:
         """Every field that is an array, so that a new one is guarded like the rest."""
         values = {one.name: getattr(self, one.name) for one in fields(self)}
-        return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+        return {name: value for name, value in values.items() if isinstance(value, np.ndarray) or is_sparse(value)}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -83,14 +86,22 @@ class Problem(Posed):
     nonnegative: InitVar[bool | None] = None
     ridge: float = 0
     integer_type: str = ""  # in which the user holds X, if it is whole numbers
+    effects: tuple[int, ...] = ()  # the last columns are dummies, so many for each factor: fitted, but not judged
     penalties: Array | None = field(default=None, init=False)  # the ridge for each column: 0 for a constant one
 
     def __post_init__(self, sigma: Any, nonnegative: bool | None) -> None:
         data = pose(self.X, self.y, tuple(self.terms), sigma=sigma, nonnegative=nonnegative, **self.keywords)
         X, y, terms = data.X, as_vector(data.y), data.terms
         dtype = np.float32 if X.dtype == y.dtype == np.float32 else np.float64
+        if self.effects and (self.ridge or data.bounds):
+            raise InputError(
+                "a ridge or bounds would act on the fixed effects too; write those as C(firm), with no bar"
+            )
+        if is_sparse(X) and data.bounds:  # the reference, and nearly every method for bounds, needs it dense
+            X = as_real(X, "X")
+            vars(self).update(notes=(*self.notes, "With bounds, a sparse X is made dense."))
         vars(self).update(
-            X=np.asarray(X, dtype),
+            X=X.astype(dtype, copy=False) if is_sparse(X) else np.asarray(X, dtype),
             y=np.asarray(y, dtype),
             terms=terms,
             weights=None if data.weights is None else np.asarray(data.weights),
@@ -106,7 +117,16 @@ class Problem(Posed):
 
     @property
     def features(self) -> frozenset[Feature]:
-        return self._features(Feature.LINEAR, self.ridge)
+        return self._features(Feature.LINEAR, self.ridge) | ({Feature.SPARSE} if is_sparse(self.X) else set())
+
+    @property
+    def absorbed(self) -> int:
+        return sum(self.effects)
+
+    @property
+    def reported(self) -> tuple[str, ...]:
+        """The terms that are no fixed effects."""
+        return self.terms[: len(self.terms) - self.absorbed]
 
     @property
     def keywords(self) -> dict[str, Any]:
@@ -117,15 +137,22 @@ class Problem(Posed):
         """Without a ridge, and with rows of √ridge below X in its place. Any weights go first."""
         if self.penalties is None:
             return self
-        plain, rows = self.with_scaled_rows(), np.diag(np.sqrt(self.penalties)).astype(self.dtype)[self.penalties > 0]
-        return plain.unchecked(X=np.vstack([plain.X, rows]), y=np.pad(plain.y, (0, len(rows))), ridge=0, penalties=None)
+        plain, roots = self.with_scaled_rows(), np.sqrt(self.penalties).astype(self.dtype)
+        if is_sparse(self.X):
+            X = scipy.sparse.vstack([plain.X, scipy.sparse.diags_array(roots, format="csr")[roots > 0]])
+        else:
+            X = np.vstack([plain.X, np.diag(roots)[roots > 0]])
+        return plain.unchecked(X=X, y=np.pad(plain.y, (0, X.shape[0] - len(plain.y))), ridge=0, penalties=None)
+
+    def made_dense(self) -> "Problem":
+        return self.unchecked(X=dense(self.X))
 
     def with_scaled_rows(self) -> "Problem":
         """The unweighted problem that users make of it for a library without weights, rounded as theirs is."""
         if self.weights is None:
             return self
         roots = np.sqrt(self.weights).astype(self.dtype, copy=False)
-        return self.unchecked(X=self.X * roots[:, None], y=self.y * roots, weights=None)
+        return self.unchecked(X=times_rows(self.X, roots), y=self.y * roots, weights=None)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -146,7 +173,12 @@ class Problem(Posed):
         terms = tuple(self.terms[j] for j in columns)
         unknown: dict[str, Any] = dict.fromkeys(["planted", "certified", "certified_stderr"])
         return replace(
-            self, X=self.X[:, columns], terms=terms, bounds=self.bounds and self.bounds.of(columns), **unknown
+            self,
+            X=self.X[:, columns],
+            terms=terms,
+            effects=(),
+            bounds=self.bounds and self.bounds.of(columns),
+            **unknown,
         )
 
     def initial(self) -> Array:
@@ -209,6 +241,10 @@ class NonlinearProblem(Posed):
     def keywords(self) -> dict[str, Any]:
         return {key: getattr(self, key) for key in ("weights", "cov", "groups", "bounds")}
 
+    @property
+    def absorbed(self) -> int:
+        return 0
+
     def stacked(self) -> "NonlinearProblem":
         return self
 
@@ -270,7 +306,11 @@ AnyProblem = Problem | NonlinearProblem
 def checked_cov(problem: AnyProblem) -> Cov | None:
     """The errors that methods are scored on. Unasked, exact ones for very many columns would take too long."""
     has_errors = not problem.features & {Feature.RIDGE, Feature.BOUNDS}
-    return problem.cov or (Cov.CLASSICAL if has_errors and problem.shape[1] <= MOST_COLUMNS_UNASKED else None)
+    (rows, cols), absorbed = problem.shape, problem.absorbed
+    is_quick = cols <= MOST_COLUMNS_UNASKED and (Feature.SPARSE not in problem.features or is_small(rows, cols))
+    if absorbed:
+        is_quick = cols - absorbed <= MOST_TERMS_UNASKED
+    return problem.cov or (Cov.CLASSICAL if has_errors and is_quick else None)
 
 
 def runs_users_code(problem: AnyProblem) -> bool:

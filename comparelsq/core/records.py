@@ -54,6 +54,10 @@ class Facts:
     r_squared: float | None = None
     certified_stderr: list[float] | None = None
     certified_se_ceiling: float | None = None
+    entries: int | None = None  # of a sparse X
+    absorbed: int = 0  # columns of fixed effects, which `terms` and the like leave out
+    condition_estimated: bool = False
+    unproven: str = ""  # what stands in the way of a proof of `exact`, if anything
     failure: str = ""  # why there is no reference; then only the name is known
 
     @classmethod
@@ -62,6 +66,10 @@ class Facts:
             name, rows=0, cols=0, terms=[], exact=[], rank=0, rss=math.inf, condition=math.inf,
             unscaled_condition=math.inf, data_digits=0.0, determined=False, judged_by="digits", failure=failure,
         )  # fmt: skip
+
+    @property
+    def sparse(self) -> bool:
+        return self.entries is not None
 
     @property
     def judged_rank(self) -> int:
@@ -137,6 +145,7 @@ class Trial:
     stderr: list[float | None] | None = None
     se_digits: float | None = None
     certified_se_digits: float | None = None
+    dense_copy: bool = False  # it was given one, of a sparse X
 
 
 def finite_or_none(values: Any) -> list[float | None] | None:

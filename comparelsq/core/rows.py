@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .arrays import Array, InputError, is_dask
+from .sparse import dense, is_sparse, with_values
 
 T = TypeVar("T")
 CACHE_ENTRIES = 2**17
@@ -28,22 +29,22 @@ def reduce_rows(arrays: Arrays, summarise: Callable[..., T], merge: Callable[[T,
 
         of_chunk = dask.delayed(partial(reduce_rows, summarise=summarise, merge=merge, height=height))
         return _pairwise(_chunks(arrays), of_chunk, dask.delayed(merge)).compute()
-    if len(arrays[0]) <= height:
+    if arrays[0].shape[0] <= height:
         return summarise(*arrays)
-    starts = range(0, len(arrays[0]), height)
+    starts = range(0, arrays[0].shape[0], height)
     return _pairwise(starts, lambda first: summarise(*take(arrays, slice(first, first + height))), merge)
 
 
 def blocks(arrays: Arrays, height: int) -> Iterator[Arrays]:
-    """One after another, in this process."""
+    """One after another, in this process, and dense."""
     if any(map(is_dask, arrays)):
         import dask
 
         for chunk in _chunks(arrays):
             yield from blocks(dask.compute(*chunk), height)
     else:
-        for first in range(0, len(arrays[0]), height):
-            yield take(arrays, slice(first, first + height))
+        for first in range(0, arrays[0].shape[0], height):
+            yield tuple(map(dense, take(arrays, slice(first, first + height))))
 
 
 def take(arrays: Arrays, rows: Any) -> Arrays:
@@ -73,26 +74,29 @@ def first_row(arrays: Arrays, is_bad: Callable[..., Array]) -> int | None:
 
     def search(*block: Array) -> tuple[int, int | None]:
         bad = is_bad(*block)
-        return len(block[0]), int(bad.argmax()) if bad.any() else None
+        return block[0].shape[0], int(bad.argmax()) if bad.any() else None
 
     def earlier(top: tuple[int, int | None], bottom: tuple[int, int | None]) -> tuple[int, int | None]:
         (above, found), (below, later) = top, bottom
         return above + below, found if found is not None or later is None else above + later
 
-    return reduce_rows(arrays, search, earlier, cache_rows(arrays[0].size // len(arrays[0])))[1]
+    return reduce_rows(arrays, search, earlier, cache_rows(max(arrays[0].size // arrays[0].shape[0], 1)))[1]
 
 
+@np.errstate(invalid="ignore")
 def require_finite(X: Array, y: Array, terms: Sequence[str], weights: Array | None = None) -> None:
     """Name the first NaN or infinity, in a row that counts."""
 
-    def is_bad(A: Array, b: Array, w: Array | None) -> Array:
+    def is_bad(A: Any, b: Array, w: Array | None) -> Array:
+        if is_sparse(A):  # a row's sum is finite only if its entries are, once those that are count as 0
+            A = np.zeros(len(b)) if np.isfinite(A.data).all() else with_values(A, A.data * 0.0).sum(1)
         if np.isfinite(A).all() and np.isfinite(b).all():
             return np.zeros(1, bool)
         bad = ~np.isfinite(np.column_stack([A, b])).all(1)
         return bad if w is None else bad & (w > 0)
 
     if (row := first_row((X, y, weights), is_bad)) is not None:
-        cells = np.append(np.asarray(X[row]), np.asarray(y[row]))
+        cells = np.append(np.asarray(dense(X[row : row + 1])), np.asarray(y[row]))
         column = int(np.isfinite(cells).argmin())
         where = f"column {terms[column]!r} of X" if column < X.shape[1] else "y"
         what = "NaN" if np.isnan(cells[column]) else cells[column]

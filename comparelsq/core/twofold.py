@@ -35,6 +35,13 @@ def two_product(a: Array, b: Array) -> Pair:
     return Pair(product, lost)
 
 
+def two_sum(a: Array, b: Array) -> Pair:
+    """a + b rounded, and exactly what that lost (Knuth), barring overflow."""
+    total = a + b
+    of_b = total - a
+    return Pair(total, (a - (total - of_b)) + (b - of_b))
+
+
 def slice_bits(terms: int) -> int:
     """The most bits that integers may have for a sum of this many of their products to be exact."""
     return (53 - math.ceil(math.log2(terms))) // 2

@@ -11,7 +11,7 @@ from typing import Any
 
 from ..version import __version__
 
-LIBRARIES = ("numpy", "scipy", "statsmodels", "scikit-learn", "python-flint", "sympy")
+LIBRARIES = ("numpy", "scipy", "statsmodels", "scikit-learn", "python-flint", "sympy", "qdldl")
 PACKAGE = Path(__file__).parent.parent
 
 

@@ -1,5 +1,6 @@
 """Send problems and methods to a worker, and get trials and references back."""
 
+import copy
 import faulthandler
 import pickle
 import sys
@@ -9,7 +10,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import cloudpickle
 
-from ..core import AnyProblem, Feature, InputError, Isolation, Method, Status, Trial
+from ..core import AnyProblem, Family, Feature, InputError, Isolation, Method, Status, Trial
+from ..core.sparse import is_sparse
 from ..methods import declared, load
 from .environment import digest
 from .trial import attempt
@@ -51,7 +53,7 @@ def trial_in(worker: Worker, path: Path, blank: Trial, method: Method, timeout: 
         if lost.loss is Loss.HUNG or watchdog.stat().st_size:
             return replace(blank, status=Status.TIMEOUT, message=f"{Loss.HUNG.value} after {timeout:g} s")
         return replace(blank, status=STATUSES[lost.loss], message=str(lost))
-    if lines := worker.output().strip().splitlines():
+    if method.family is Family.USER and (lines := worker.output().strip().splitlines()):
         trial.message = "; ".join(filter(None, [trial.message, f"printed {lines[-1][:100]!r}"]))
     return trial
 
@@ -104,7 +106,8 @@ def _problem_at(path: Path) -> AnyProblem:
         with path.open("rb") as file:
             problem = pickle.load(file)
         # Some compiled code refuses read-only arrays that it would never write.
-        copies = {name: array.copy("K") for name, array in problem.arrays().items() if not array.flags.writeable}
+        arrays = problem.arrays().items()
+        copies = {name: copy.deepcopy(array) for name, array in arrays if is_sparse(array) or not array.flags.writeable}
         _held[path] = problem.unchecked(**copies)
     return _held[path]
 

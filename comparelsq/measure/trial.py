@@ -20,6 +20,8 @@ from ..core import (
     AnyProblem,
     Array,
     Cause,
+    Family,
+    Feature,
     InputError,
     Isolation,
     Method,
@@ -34,6 +36,7 @@ from ..core import (
 from ..core.arrays import as_real
 from ..core.differences import Differenced
 from ..core.records import finite_or_none
+from ..core.sparse import as_csr, is_small, is_sparse
 from ..methods import load
 from .timer import OutOfTime, alarm, is_slow, repeat, summarise
 
@@ -44,7 +47,7 @@ INCIDENTAL = (
     BytesWarning, UnicodeWarning, EncodingWarning, np.exceptions.VisibleDeprecationWarning,
     np.exceptions.ComplexWarning,
 )  # fmt: skip
-_warm: set[tuple[str, np.dtype]] = set()
+_warm: set[tuple[str, np.dtype, frozenset[Feature]]] = set()
 
 
 def blank_trial(problem: AnyProblem, method: Method) -> Trial:
@@ -59,6 +62,7 @@ def blank_trial(problem: AnyProblem, method: Method) -> Trial:
         call=method.call_for(problem),
         solved_in=method.single if problem.dtype == np.float32 else "float64",
         options=dict(method.options),
+        dense_copy=method.takes_dense_copy(problem),
     )
 
 
@@ -68,13 +72,25 @@ def default_timeout(problem: AnyProblem, method: Method) -> float:
     allowance, each_entry = (2, 1e-7 + 1e-9 * min(rows, cols)) if isinstance(problem, Problem) else (5, 1e-6)
     if method.isolation is Isolation.OWN_WORKER:
         allowance = 20
+    if isinstance(problem, Problem) and is_sparse(problem.X):  # a few thousand steps, or a factor that fills
+        return round(allowance + 1e-5 * problem.X.size + (rows * cols * each_entry if is_small(rows, cols) else 0), 1)
     return round(allowance + rows * cols * each_entry, 1)
 
 
 def attempt(problem: AnyProblem, method: Method, timeout: float, timed: bool = True) -> Trial:
     """An unscored trial. Nothing that the method raises or returns gets past this."""
+    trial = _attempt(problem, method, timeout, timed)
+    dense_only = replace(method, supports=method.supports - {Feature.SPARSE})
+    if not (trial.status is Status.FAILED and method.family is Family.USER and dense_only.takes_dense_copy(problem)):
+        return trial
+    if (again := _attempt(problem, dense_only, timeout, timed)).status is Status.FAILED:
+        return trial
+    return replace(again, message="; ".join(filter(None, [again.message, f"on a sparse X, {trial.message}"])))
+
+
+def _attempt(problem: AnyProblem, method: Method, timeout: float, timed: bool) -> Trial:
     blank = blank_trial(problem, method)
-    if method.handles(problem.features) and (reason := load(method)):
+    if (blank.dense_copy or method.handles(problem.features)) and (reason := load(method)):
         return replace(blank, status=Status.SKIPPED, message=reason, cause=Cause.NOT_INSTALLED)
     checksum = _checksum(problem) if method.isolation is Isolation.OWN_WORKER else None
     try:
@@ -116,17 +132,23 @@ def _watched(trial: Trial, problem: AnyProblem, method: Method, timeout: float, 
 
 def warm_up(problem: AnyProblem, method: Method) -> None:
     """Page in a library's code on a toy problem."""
-    if method.isolation is Isolation.SHARED_WORKER and (key := (method.name, problem.dtype)) not in _warm:
+    if (
+        method.isolation is Isolation.SHARED_WORKER
+        and (key := (method.name, problem.dtype, problem.features)) not in _warm
+    ):
         _warm.add(key)
         X = np.array([[1, 1], [1, -1], [1, 2], [1, -2]], problem.dtype)
         with suppress(Exception), warnings.catch_warnings(action="ignore"):
-            method(Problem(X, X[:, 1].copy()))
+            method(Problem(as_csr(X) if Feature.SPARSE in problem.features else X, X[:, 1].copy()))
 
 
 def _checksum(problem: AnyProblem) -> list[Any]:
-    return [
-        (a.shape, a.dtype, zlib.crc32(a.ravel("K").data)) for a in (*problem.arrays().values(), *(problem.bounds or ()))
-    ]
+    return [(a.shape, a.dtype, zlib.crc32(a.ravel("K").data)) for a in (*_buffers(problem), *(problem.bounds or ()))]
+
+
+def _buffers(problem: AnyProblem) -> list[Array]:
+    arrays: Any = problem.arrays().values()
+    return [part for a in arrays for part in ((a.data, a.indices, a.indptr) if is_sparse(a) else (a,))]
 
 
 @dataclass
@@ -160,7 +182,7 @@ def _answer(trial: Trial, problem: AnyProblem, method: Method) -> float:
     """Record the first call's answer and memory; return its duration."""
     calls: Counter[str] = Counter()
     run = method.ready(_counting(problem, calls) if isinstance(problem, NonlinearProblem) else problem)
-    large = sum(array.nbytes for array in problem.arrays().values()) >= MEMORY_FROM_BYTES
+    large = sum(array.nbytes for array in _buffers(problem)) >= MEMORY_FROM_BYTES
     before = _resident(reset=True) if large and sys.platform == "linux" else None
     start = perf_counter()
     answer = run()
@@ -175,7 +197,7 @@ def _answer(trial: Trial, problem: AnyProblem, method: Method) -> float:
     if solution.coef is None and solution.status is not Status.OK:
         return seconds  # it gave up, and said why
     try:
-        trial.coef = coefficients(solution, len(problem.terms)).tolist()
+        trial.coef = coefficients(solution, len(problem.terms) - (problem.absorbed if solution.absorbs else 0)).tolist()
     except InputError as error:
         trial.status, trial.message = Status.FAILED, solution.message or str(error)
         return seconds

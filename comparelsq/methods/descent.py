@@ -7,6 +7,7 @@ import scipy
 
 from ..core import AnyProblem, Array, NonlinearProblem, Problem, Solution, Status, column_norms, norm
 from ..core.options import Count, Positive, Whole
+from ..core.sparse import dense
 from .loop import TOLERANCE, Derivatives, Point, attainable, iterate, out_of_steps, stationary, with_derivatives
 
 LOSS_TOLERANCE = 1e-7  # a line search on the loss cannot see a gradient much under √u
@@ -20,7 +21,7 @@ def lipschitz(J: Array) -> float:
             vector = J.T @ (J @ vectors[-1])
             vectors.append(vector / (norm(vector) or 1))
         J = J @ np.linalg.qr(np.transpose(vectors))[0]
-    return np.linalg.eigvalsh(J.T @ J)[-1]
+    return np.linalg.eigvalsh(dense(J.T @ J))[-1]
 
 
 def gd(
@@ -84,7 +85,7 @@ def sgd(
     """
     X, y, rng = problem.X, problem.y, np.random.default_rng(seed)
     batches = -(-len(y) // (batch or max(32, len(y) // 16)))
-    length = rate or 1 / (lipschitz(X) / batches + np.einsum("ij,ij->i", X, X).max() or 1)
+    length = rate or 1 / (lipschitz(X) / batches + (X * X).sum(1).max() or 1)
 
     def step(at: Point) -> Array:
         b = at.b.copy()

@@ -1,8 +1,10 @@
 """Krylov methods from scipy, with its defaults, and a randomised preconditioner for them."""
 
+import itertools
 import math
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,6 +13,7 @@ import scipy
 
 from ..core import Array, NotApplicable, Problem, Remedy, Solution, Status, column_norms, norm, unit_roundoff
 from ..core.options import Count, Positive, Whole
+from ..core.sparse import is_sparse, times_columns
 from .centring import centred
 from .loop import out_of_steps
 
@@ -23,6 +26,7 @@ def cg(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive 
 
     4mn flops a step, and about κ steps. Stops at ‖Xᵀr‖ ≤ tolerance·‖Xᵀy‖, which leaves κ² times that.
     """
+    problem = problem.stacked()
     b, steps, converged = _normal_cg(problem.X, None, problem.y, tolerance, max_steps)
     return Solution(b, steps=steps) if converged else out_of_steps(b, steps)
 
@@ -35,11 +39,13 @@ def _normal_cg(X: Array, P: Array | None, y: Array, tolerance: float, most: int 
 
     target = X.T @ y if P is None else P.T @ (X.T @ y)
     operator = scipy.sparse.linalg.LinearOperator((len(target),) * 2, product, dtype=X.dtype)
-    steps: list[Array] = []
-    z, unfinished = scipy.sparse.linalg.cg(operator, target, rtol=tolerance, maxiter=most, callback=steps.append)
+    steps = itertools.count()
+    z, unfinished = scipy.sparse.linalg.cg(
+        operator, target, rtol=tolerance, maxiter=most, callback=lambda _: next(steps)
+    )
     # scipy tests for convergence before each step, and so never looks at what the last one gave.
     converged = not unfinished or norm(target - product(z)) <= tolerance * norm(target)
-    return z if P is None else P @ z, len(steps), converged
+    return z if P is None else P @ z, next(steps), converged
 
 
 def lsqr(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-6) -> Solution:
@@ -64,7 +70,34 @@ def _damped(problem: Problem, solver: Callable[..., Any]) -> Solution:
     def solve(X: Array, y: Array) -> Solution:
         return _report(*solver(X, y, math.sqrt(problem.ridge))[:3])
 
-    return solve(problem.X, problem.y) if problem.penalties is None else centred(problem, problem.penalties == 0, solve)
+    if problem.penalties is None or problem.penalties.all():
+        return solve(problem.X, problem.y)
+    # Centring would fill a sparse X, so there the ridge becomes rows.
+    return (
+        _damped(problem.stacked(), solver) if is_sparse(problem.X) else centred(problem, problem.penalties == 0, solve)
+    )
+
+
+def cg_scaled(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-5) -> Solution:
+    """`cg` on columns of norm 1, which is Jacobi's preconditioner."""
+    return _on_scaled_columns(problem, partial(cg, max_steps=max_steps, tolerance=tolerance))
+
+
+def lsqr_scaled(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-6) -> Solution:
+    """`lsqr` on columns of norm 1, as its authors advise."""
+    return _on_scaled_columns(problem, partial(lsqr, max_steps=max_steps, tolerance=tolerance))
+
+
+def lsmr_scaled(problem: Problem, *, max_steps: Count | None = None, tolerance: Positive = 1e-6) -> Solution:
+    """`lsmr` on columns of norm 1, as its authors advise."""
+    return _on_scaled_columns(problem, partial(lsmr, max_steps=max_steps, tolerance=tolerance))
+
+
+def _on_scaled_columns(problem: Problem, solve: Callable[[Problem], Solution]) -> Solution:
+    problem = problem.stacked()
+    units = (1 / column_norms(problem.X)).astype(problem.dtype)
+    solution = solve(problem.unchecked(X=times_columns(problem.X, units)))
+    return replace(solution, coef=solution.coef * units)
 
 
 def _report(b: Array, reason: int, steps: int) -> Solution:
@@ -73,10 +106,10 @@ def _report(b: Array, reason: int, steps: int) -> Solution:
     return out_of_steps(b, steps) if reason == STEP_LIMIT else Solution(b, steps=steps)
 
 
-_TIGHT: dict[str, Any] = {"tolerance": 1e-14, "max_steps": 1000}
-CG_REMEDY = Remedy("cg(..., rtol=1e-14, maxiter=1000)", partial(cg, **_TIGHT))
-LSQR_REMEDY = Remedy("lsqr(..., atol=1e-14, btol=1e-14, iter_lim=1000)", partial(lsqr, **_TIGHT))
-LSMR_REMEDY = Remedy("lsmr(..., atol=1e-14, btol=1e-14, maxiter=1000)", partial(lsmr, **_TIGHT))
+_TIGHT: dict[str, Any] = {"tolerance": 1e-14, "max_steps": 10_000}
+CG_REMEDY = Remedy("cg(..., rtol=1e-14, maxiter=10000)", partial(cg, **_TIGHT))
+LSQR_REMEDY = Remedy("lsqr(..., atol=1e-14, btol=1e-14, iter_lim=10000)", partial(lsqr, **_TIGHT))
+LSMR_REMEDY = Remedy("lsmr(..., atol=1e-14, btol=1e-14, maxiter=10000)", partial(lsmr, **_TIGHT))
 
 
 def sketch(problem: Problem, *, seed: Whole = 0, max_steps: Count = 100) -> Solution:

@@ -10,7 +10,8 @@ from ..core.options import Digits
 def fit(problem: Problem, *, digits: Digits | None = None) -> Solution:
     """The cheapest safe route: refined Cholesky, plain or preconditioned; or QR, blocked or pivoted.
 
-    mn² flops when well conditioned. As accurate as `qr`; warns and truncates past a scaled κ of 1e15.
+    mn² flops when well conditioned; a sparse X stays sparse. As accurate as `qr`; warns and truncates past a
+    scaled κ of 1e15.
     """
     from .. import solver
 
@@ -18,9 +19,9 @@ def fit(problem: Problem, *, digits: Digits | None = None) -> Solution:
 
 
 def exact(problem: Problem) -> Solution:
-    """The correctly rounded solution, from an exact Gram matrix.
+    """The correctly rounded solution, proven by refinement in floats or else from an exact Gram matrix.
 
-    9mn² flops and n² big integers. Fails only if a coefficient overflows.
+    mn² flops, or else 9mn² and n² big integers. On a dense X it fails only if a coefficient overflows.
     """
     from .. import reference
 

@@ -8,6 +8,7 @@ import scipy
 
 from ..core import Array, Cov, NotApplicable, Problem, Remedy, Solution, unit_roundoff
 from ..core.arrays import constant_column
+from ..core.sparse import is_sparse
 
 STATSMODELS_NAMES = {Cov.CLASSICAL: "nonrobust", Cov.KNOWN: "fixed scale", Cov.CLUSTER: "cluster"}
 
@@ -57,7 +58,8 @@ def sklearn(problem: Problem) -> Solution:
     """scikit-learn's LinearRegression, or its Ridge: centre the columns if there is an intercept, then `gelsd`.
 
     2mn² + O(n³) flops. Recent versions silently drop singular values under 1e-6 of the largest. A ridge goes
-    to Cholesky, and `positive=True` to `nnls` or, with a ridge, to L-BFGS-B.
+    to Cholesky, and `positive=True` to `nnls` or, with a ridge, to L-BFGS-B. A sparse X goes to `lsqr`, whose
+    failure to converge is not reported, or with a ridge to `cg`.
     """
     return fit_estimator(problem)
 
@@ -70,12 +72,16 @@ def fit_estimator(problem: Problem, **settings: Any) -> Solution:
     model = getattr(linear_model, name)(**arguments | settings)
     if problem.ridge:
         model.set_params(random_state=0)  # sag and saga would otherwise give another answer each time
-    model.fit(X if constant is None else np.delete(X, constant, 1), problem.y, problem.weights)
+    model.fit(X if constant is None else _without(X, constant), problem.y, problem.weights)
     rank = getattr(model, "rank_", None)
     if constant is None:
         return Solution(model.coef_, rank=rank)
     coef = np.insert(model.coef_, constant, model.intercept_ / X[0, constant])
     return Solution(coef, rank=None if rank is None else rank + 1)
+
+
+def _without(X: Array, column: int) -> Array:
+    return X[:, np.arange(X.shape[1]) != column] if is_sparse(X) else np.delete(X, column, 1)
 
 
 def sklearn_call(problem: Problem, **settings: Any) -> str:
@@ -87,7 +93,12 @@ def sklearn_call(problem: Problem, **settings: Any) -> str:
     targets = "y" if problem.weights is None else "y, sample_weight=w"
     if constant is None:
         return f"{model}.fit(X, {targets}).coef_"
-    return f"{model}.fit(numpy.delete(X, {constant}, axis=1), {targets})"
+    slopes = (
+        f"X[:, numpy.arange(X.shape[1]) != {constant}]"
+        if is_sparse(problem.X)
+        else f"numpy.delete(X, {constant}, axis=1)"
+    )
+    return f"{model}.fit({slopes}, {targets})"
 
 
 def _intercept(problem: Problem) -> int | None:

@@ -68,7 +68,9 @@ def methods_for(problem: AnyProblem, choices: list[Choice] | None) -> list[Metho
         for one in choose(choices or ALL)
         if one.family is Family.USER or (problem.features & KINDS <= one.supports and one.requires <= problem.features)
     ]
-    return of_its_kind if choices or problem.generator else [one for one in of_its_kind if one.everyday]
+    return (
+        of_its_kind if choices or problem.generator else [one for one in of_its_kind if one.is_usual(problem.features)]
+    )
 
 
 def load(chosen: Method) -> str:
@@ -78,5 +80,5 @@ def load(chosen: Method) -> str:
         for name in chosen.imports:
             import_module(name)
     except ImportError as error:
-        return f"{error.name} is not installed (it is an optional extra)"
+        return f"{error.name} is not installed; {chosen.install or 'it is an optional extra'}"
     return ""

@@ -5,19 +5,32 @@ from functools import partial
 from typing import Any
 
 from ..core import Assumes, Cov, Family, Feature, Method, Theory
-from . import constrained, descent, krylov, levenberg_marquardt, newton, normal, orthogonal, ours, packages, scipy_fits
+from . import (
+    constrained,
+    descent,
+    krylov,
+    levenberg_marquardt,
+    newton,
+    normal,
+    orthogonal,
+    ours,
+    packages,
+    scipy_fits,
+    sparse,
+)
 from .loop import TOLERANCE, compile_hessian, compile_jacobian
 
-LAPACK, SPARSE, OPTIMIZE = ("scipy.linalg",), ("scipy.sparse.linalg",), ("scipy.optimize",)
+LAPACK, KRYLOV, OPTIMIZE = ("scipy.linalg",), ("scipy.sparse.linalg",), ("scipy.optimize",)
 OLS, SOLVER = ("statsmodels.regression.linear_model",), ("comparelsq.solver",)
 PLAIN = frozenset({Feature.LINEAR})
 LINEAR, NONLINEAR = PLAIN | {Feature.WEIGHTS}, frozenset({Feature.NONLINEAR, Feature.WEIGHTS})
 EITHER = LINEAR | NONLINEAR
-RIDGE, BOUNDS = frozenset({Feature.RIDGE}), frozenset({Feature.BOUNDS})
+RIDGE, BOUNDS, SPARSE = (frozenset({one}) for one in (Feature.RIDGE, Feature.BOUNDS, Feature.SPARSE))
 DAMPED, EVERYTHING = LINEAR | RIDGE, LINEAR | RIDGE | BOUNDS
 SKLEARN = ("sklearn.linear_model",)
 CURVES: dict[str, Any] = {"supports": NONLINEAR, "prepare": compile_jacobian}
 BOUNDED_CURVES = CURVES | {"supports": NONLINEAR | BOUNDS}
+ONLY_SPARSE: dict[str, Any] = {"supports": DAMPED | SPARSE, "requires": SPARSE}
 EVERY_COV, UNROBUST = frozenset(Cov), frozenset({Cov.CLASSICAL, Cov.KNOWN})
 DOUBLE, MIXED = "float64", "float32 and float64"
 # A cut-off of ε, or of 1e-15, lies within the rounding noise of a dependence: such methods assume full rank too.
@@ -72,25 +85,35 @@ METHODS = {method.name: method for method in (
          assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=packages.STATSMODELS_REMEDY,
          everyday="statsmodels"),
     _weighing_row(packages.sklearn, F.SVD, T.STABLE, packages.sklearn_call, SKLEARN,
-         supports=EVERYTHING, with_ridge=T.NORMAL,
+         supports=EVERYTHING | SPARSE, with_ridge=T.NORMAL, sparse_tolerance=1e-6,
          assumes=ANY_RANK, remedy=packages.SKLEARN_REMEDY,
          everyday="scikit-learn"),
     _row(descent.gd, F.DESCENT, T.ITERATIVE,
-         supports=EITHER | EVERYTHING, prepare=compile_jacobian, assumes=ANY_RANK, tolerance=TOLERANCE),
-    _row(descent.nesterov, F.DESCENT, T.ITERATIVE, assumes=ANY_RANK, tolerance=TOLERANCE),
-    _row(descent.sgd, F.DESCENT, T.ITERATIVE, assumes=ANY_RANK, tolerance=TOLERANCE),
+         supports=EITHER | EVERYTHING | SPARSE, prepare=compile_jacobian, assumes=ANY_RANK, tolerance=TOLERANCE),
+    _row(descent.nesterov, F.DESCENT, T.ITERATIVE, supports=LINEAR | SPARSE, assumes=ANY_RANK, tolerance=TOLERANCE),
+    _row(descent.sgd, F.DESCENT, T.ITERATIVE, supports=LINEAR | SPARSE, assumes=ANY_RANK, tolerance=TOLERANCE),
     _row(descent.lbfgs, F.DESCENT, T.ITERATIVE, "", OPTIMIZE,
-         assumes=ANY_RANK, single=MIXED, tolerance=descent.LOSS_TOLERANCE),
+         assumes=ANY_RANK, supports=LINEAR | SPARSE, single=MIXED, tolerance=descent.LOSS_TOLERANCE),
     _row(descent.mle, F.DESCENT, T.ITERATIVE, "", OPTIMIZE,
-         assumes=ANY_RANK, single=MIXED, tolerance=descent.LOSS_TOLERANCE),
+         assumes=ANY_RANK, supports=LINEAR | SPARSE, single=MIXED, tolerance=descent.LOSS_TOLERANCE),
     _row(krylov.cg, F.KRYLOV, T.ITERATIVE,
-         "scipy.sparse.linalg.cg((A := scipy.sparse.linalg.aslinearoperator(X)).T @ A, X.T @ y)[0]", SPARSE,
-         assumes=ANY_RANK, tolerance=1e-5, remedy=krylov.CG_REMEDY),
-    _row(krylov.lsqr, F.KRYLOV, T.ITERATIVE, "scipy.sparse.linalg.lsqr(X, y)[0]", SPARSE,
-         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSQR_REMEDY, supports=DAMPED),
-    _row(krylov.lsmr, F.KRYLOV, T.ITERATIVE, "scipy.sparse.linalg.lsmr(X, y)[0]", SPARSE,
-         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSMR_REMEDY, supports=DAMPED),
-    _row(krylov.sketch, F.KRYLOV, T.STABLE, "", SPARSE, assumes=ANY_RANK, single=MIXED),
+         "scipy.sparse.linalg.cg((A := scipy.sparse.linalg.aslinearoperator(X)).T @ A, X.T @ y)[0]", KRYLOV,
+         assumes=ANY_RANK, tolerance=1e-5, remedy=krylov.CG_REMEDY, supports=DAMPED | SPARSE),
+    _row(krylov.lsqr, F.KRYLOV, T.ITERATIVE, "scipy.sparse.linalg.lsqr(X, y)[0]", KRYLOV,
+         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSQR_REMEDY, supports=DAMPED | SPARSE,
+         everyday="scipy's lsqr", everyday_if=SPARSE),
+    _row(krylov.lsmr, F.KRYLOV, T.ITERATIVE, "scipy.sparse.linalg.lsmr(X, y)[0]", KRYLOV,
+         assumes=ANY_RANK, single=MIXED, tolerance=1e-6, remedy=krylov.LSMR_REMEDY, supports=DAMPED | SPARSE,
+         everyday="scipy's lsmr", everyday_if=SPARSE),
+    _row(krylov.cg_scaled, F.KRYLOV, T.ITERATIVE, "", KRYLOV, **ONLY_SPARSE, assumes=ANY_RANK, tolerance=1e-5),
+    *(_row(run, F.KRYLOV, T.ITERATIVE, "", KRYLOV, **ONLY_SPARSE, assumes=ANY_RANK, single=MIXED, tolerance=1e-6)
+      for run in (krylov.lsqr_scaled, krylov.lsmr_scaled)),
+    _row(krylov.sketch, F.KRYLOV, T.STABLE, "", KRYLOV, assumes=ANY_RANK, single=MIXED),
+    _row(sparse.sparse_cholesky, F.SPARSE, T.NORMAL, "qdldl.Solver(X.T @ X).solve(X.T @ y)", ("qdldl",),
+         **ONLY_SPARSE, single=MIXED, everyday="QDLDL on XᵀX"),
+    _row(sparse.splu, F.SPARSE, T.NORMAL, "", KRYLOV, **ONLY_SPARSE),
+    _row(sparse.spqr, F.SPARSE, T.STABLE, "", (*KRYLOV, "pyspqr"), **ONLY_SPARSE, single=DOUBLE,
+         everyday="SuiteSparseQR", install='pip install ".[spqr]"'),
     _row(newton.newton, F.NEWTON, T.ITERATIVE,
          supports=EITHER | RIDGE, prepare=compile_hessian, single=MIXED, tolerance=TOLERANCE),
     _row(newton.gauss_newton, F.NEWTON, T.ITERATIVE,
@@ -113,7 +136,8 @@ METHODS = {method.name: method for method in (
          **CURVES,
          everyday="least_squares, by MINPACK"),
     *(_weighing_row(constrained.sklearn_ridge(solver), family, theory, partial(constrained.ridge_call, solver), SKLEARN,
-         supports=DAMPED, requires=RIDGE, tolerance=1e-4 if theory is T.ITERATIVE else 0,
+         supports=DAMPED | SPARSE if family is F.KRYLOV else DAMPED, requires=RIDGE,
+         tolerance=1e-4 if theory is T.ITERATIVE else 0,
          remedy=None if solver == "svd" else constrained.RIDGE_REMEDY, everyday=f"Ridge(solver={solver!r})")
       for solver, family, theory in (
           ("cholesky", F.NORMAL, T.NORMAL), ("svd", F.SVD, T.PSEUDOINVERSE), ("lsqr", F.KRYLOV, T.ITERATIVE),
@@ -131,8 +155,8 @@ METHODS = {method.name: method for method in (
          everyday="minimize, by L-BFGS-B"),
     _weighing_row(ours.fit, F.OURS, T.STABLE, partial(ours.call_of, "fit"), SOLVER,
          covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE,
-         everyday="comparelsq.fit", supports=EVERYTHING),
+         everyday="comparelsq.fit", supports=EVERYTHING | SPARSE),
     _weighing_row(ours.exact, F.OURS, T.EXACT, partial(ours.call_of, "exact"), SOLVER,
-         covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE, supports=EVERYTHING),
+         covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE, supports=EVERYTHING | SPARSE),
 )}
 # fmt: on

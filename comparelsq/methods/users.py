@@ -48,7 +48,9 @@ class UserSolver:
     @property
     def supports(self) -> frozenset[Feature]:
         kind = Feature.NONLINEAR if list(self.parameters)[:2] == ["residual", "start"] else Feature.LINEAR
-        return frozenset({kind, *(feature for name, feature in NAMED.items() if name in self.parameters)})
+        # A signature cannot tell whether X may be sparse, so that is tried.
+        kinds = {kind, Feature.SPARSE} if kind is Feature.LINEAR else {kind}
+        return frozenset({*kinds, *(feature for name, feature in NAMED.items() if name in self.parameters)})
 
     def __call__(self, problem: AnyProblem) -> Callable[[], Any]:
         """Prepare: the call with its arguments."""

@@ -13,8 +13,9 @@ from ..core.options import Whole, format_spec, parameters, parse_spec, read_opti
 from .curves import CURVES
 from .featured import FEATURED
 from .linear import GENERATORS as _FUNCTIONS
+from .sparse import SPARSE
 
-GENERATORS: dict[str, Any] = {function.__name__: function for function in (*_FUNCTIONS, *FEATURED)}
+GENERATORS: dict[str, Any] = {function.__name__: function for function in (*_FUNCTIONS, *FEATURED, *SPARSE)}
 DATA_SETS = {
     "longley": "US employment against six collinear series, 1947–62 (Longley).",
     "stackloss": "Ammonia lost in a nitric acid plant (Brownlee).",
@@ -46,7 +47,8 @@ def features_of(spec: str) -> frozenset[Feature]:
     name, _ = parse_spec(spec)
     if name in CURVES:
         return frozenset({Feature.NONLINEAR})
-    return frozenset({Feature.LINEAR, FEATURED.get(GENERATORS.get(name), Feature.LINEAR)})
+    feature = Feature.SPARSE if GENERATORS.get(name) in SPARSE else FEATURED.get(GENERATORS.get(name), Feature.LINEAR)
+    return frozenset({Feature.LINEAR, feature})
 
 
 def generate(name: str, /, **options: Any) -> Any:
@@ -60,7 +62,8 @@ def generate(name: str, /, **options: Any) -> Any:
     given = read_options(name, known, inline | options)
     settings = {key: given.get(key, parameter.default) for key, parameter in known.items()}
     cols = settings.get("cols", settings.get("degree", settings.get("levels", 5)))
-    require_memory(settings.get("rows", cols), cols)
+    if GENERATORS.get(name) not in SPARSE:  # those count their own entries
+        require_memory(settings.get("rows", cols), cols)
     label = format_spec(name, {key: given[key] for key in known if key in given})
     problem = CURVES[name].build(**settings) if name in CURVES else _linear(name, **settings)
     return replace(problem, name=label, generator=name, settings=settings)

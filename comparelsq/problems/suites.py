@@ -45,7 +45,14 @@ EQUAL_OPTIONS = {"tolerance": 1e-15, "derivatives": "exact"}
 EQUAL_TERMS = tuple(format_spec(name, EQUAL_OPTIONS) for name in ("scipy_trf", "scipy_lm"))
 DESCENTS = ("solve", "cholesky", *_sweep(["gd"], "tolerance", [1e-4, 1e-7, 1e-12]))
 
+SPARSE = (
+    "fixed_effects:rows=30000,workers=2000,firms=200", "fixed_effects:rows=30000,workers=2000,firms=200,movers=mixed",
+    "grid:side=48", "smoother:cols=2000,stiffness=10000",
+)  # fmt: skip
+KRYLOV = [f"{name}:max_steps=20000" for name in ("lsqr", "lsmr", "lsmr_scaled", "cg_scaled")]
+
 FEATURED = (
+    Block("Sparse", SPARSE),
     Block("Years", ("years:degree=1", "years:degree=2", "years")),
     Block("Weights", tuple(f"uneven_weights:spread={spread}" for spread in ("100", "1e14", "1e28"))),
     Block("Ridge", tuple(f"ridge_path:ridge={ridge}" for ridge in ("1e-9", "1e-6", "0.001", "1", "1000"))),
@@ -59,6 +66,7 @@ FEATURED = (
     ),
 )
 SWEEPS = (
+    Block("Tolerances", SPARSE, _sweep(KRYLOV, "tolerance", [1e-4, 1e-8, 1e-11, 1e-14]), True),
     Block("Steps", EASY, _sweep(["gd", "nesterov", "sgd", "lbfgs", "cg"], "max_steps", [1, 4, 16, 64, 256]), True),
     Block("Rates", EASY, _sweep(["gd:max_steps=1500"], "rate", [0.1, 0.5, 1, 1.9, 2.1, 3]), True),
     Block(

@@ -1,21 +1,28 @@
 """From a table's columns to a problem, by a formula."""
 
+import math
 import re
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import formulaic
 import numpy as np
 import pandas as pd
+import scipy
 
 from ..core import Array, InputError, Problem
 from ..core.arrays import as_real, require_memory
+from ..core.sparse import as_csr, dense
 from ..core.text import quoted
 from .columns import Column, DataTable
+from .effects import effects_of, split_at_bar
 from .numerals import FIRST_ROWS, matches
 from .reading import Reading, each
 from .weighing import weighing_columns
 
+MANY_LEVELS = 200  # in one term: X is then sparse
+MOST_LEVELS = 100_000  # formulaic builds each column apart
 STRING = r""""[^"]*"|'[^']*'"""
 # In backticks, in Q("..."), or bare: then neither an attribute, a function nor a keyword.
 NAME = rf"""`([^`]+)`|\bQ\(["'](.+?)["']\)|{STRING}|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"""
@@ -24,36 +31,75 @@ DATE = rf"(?i)\d[-/.]\d+[-/.]\d|^\d{{4}}(-?q\d|[-/]\d\d)$|^\d\d?/\d{{4}}$|\d:\d\
 
 
 def formula_problem(table: DataTable, reading: Reading) -> Problem:
+    main, effects = split_at_bar(str(reading.formula))
     try:
-        formula = _parse(table, reading)
+        formula = _parse(table, replace(reading, formula=main, intercept=reading.intercept or bool(effects)), effects)
         factors = [factor for side in (formula.lhs, formula.rhs) for term in side for factor in term.factors]
         used = {name: table.find(name) for factor in factors for name in _names(table, factor)}
         forced = {name for name in used if re.search(rf"\bC\(\W*{re.escape(name)}[` ]*[,)]", str(formula))}
         values = {name: _values(table, column, name in forced, reading) for name, column in used.items()}
-        rows = table.complete_rows(list(used.values()))
+        grouping = {name: table.find(name) for names in effects for name in names}
+        labels = {name: _values(table, column, True, reading) for name, column in grouping.items()}
+        rows = table.complete_rows(list((used | grouping).values()))
         frame = pd.DataFrame(values)[rows].reset_index(drop=True)
-        levels = [frame[name].nunique() if name in forced or frame[name].dtype == object else 1 for name in frame]
-        require_memory(len(frame), sum(levels))
         with np.errstate(all="ignore"):
-            y, X = formula.get_model_matrix(frame, context={}, na_action="ignore")
+            output = _output_for(table, formula, frame, forced)
+            y, X = formula.get_model_matrix(frame, context={}, na_action="ignore", output=output)
         if y.shape[1] != 1:
             raise InputError("the left side of the formula must be one numeric column")
-        for name, column in (*y.items(), *X.items()):
-            if (bad := np.flatnonzero(~np.isfinite(as_real(np.asarray(column), quoted(name))))).size:
-                raise InputError(f"{quoted(name)} is not finite in row {table.rows[rows][bad[0]]}")
+        # Levels are floats, so that powers of the same column cannot overflow, but are named as the file has them.
+        terms = [re.sub(r"(\[([A-Z]\.)?-?\d+)\.0\]", r"\1]", term) for term in X.model_spec.column_names]
+        y, X = (_finite_numbers(side, table.rows[rows]) for side in (y, X))
     except InputError:
         raise
     except Exception as error:  # a formula is Python code, so it can raise anything
-        hint = " Write a power as in `I(x**2)`." if "^" in str(reading.formula) else ""
+        hint = " Write a power as in `I(x**2)`." if "^" in main else ""
         raise InputError(f"in the formula: {(str(error) or repr(error)).splitlines()[0]}{hint}") from None
     table.notes.append(f"The formula is {quoted(str(reading.formula))}.")
-    # Levels are floats, so that powers of the same column cannot overflow, but are named as the file has them.
-    terms = tuple(re.sub(r"(\[([A-Z]\.)?-?\d+)\.0\]", r"\1]", term) for term in X.columns)
-    return Problem(np.array(X, float), np.array(y, float), terms=terms)
+    if not effects:
+        return Problem(X, dense(y), terms=tuple(terms))
+    if not (slopes := [j for j, term in enumerate(terms) if term != "Intercept"]):
+        raise InputError("fixed effects need a term before the bar; for the effects themselves, write y ~ C(firm)")
+    absorbed = effects_of(pd.DataFrame(labels)[rows], effects)
+    X = scipy.sparse.hstack([as_csr(X[:, slopes]), absorbed.X], format="csr")
+    return Problem(X, dense(y), terms=(*(terms[j] for j in slopes), *absorbed.terms), effects=absorbed.sizes)
 
 
-def _parse(table: DataTable, reading: Reading) -> Any:
+def _output_for(table: DataTable, formula: Any, frame: pd.DataFrame, forced: set[str]) -> str:
+    levels = {name: frame[name].nunique() for name in frame if name in forced or frame[name].dtype == object}
+    widths = [
+        math.prod(levels.get(name, 1) for factor in term.factors for name in set(_names(table, factor)))
+        for term in formula.rhs
+    ]
+    if max(widths, default=0) < MANY_LEVELS:
+        require_memory(len(frame), sum(widths))
+        return "pandas"
+    if sum(widths) > MOST_LEVELS:
+        raise InputError(
+            f"the formula is too large: it makes {sum(widths):,} columns, and the limit is {MOST_LEVELS:,}. "
+            "Factors after a bar have no such limit, as in y ~ x | firm + firm^year"
+        )
+    return "sparse"
+
+
+def _finite_numbers(matrix: Any, row_numbers: Array) -> Any:
+    names = matrix.model_spec.column_names
+    if matrix.model_spec.output == "sparse":
+        numbers = as_csr(matrix.tocsr())
+        entries = numbers.tocoo()
+        bad = np.transpose([entries.row, entries.col])[~np.isfinite(entries.data)]
+    else:
+        for name, column in matrix.items():
+            as_real(np.asarray(column), quoted(name))
+        bad = np.argwhere(~np.isfinite(numbers := np.array(matrix, float)))
+    if len(bad):
+        raise InputError(f"{quoted(names[bad[0, 1]])} is not finite in row {row_numbers[bad[0, 0]]}")
+    return numbers
+
+
+def _parse(table: DataTable, reading: Reading, effects: list[list[str]]) -> Any:
     weighing = [column.name for column in weighing_columns(table, reading).values()]  # no part of `y ~ .`
+    weighing += [table.find(name).name for names in effects for name in names]  # nor are these
 
     def parse(text: str) -> Any:
         available = {"__formulaic_variables_available__": [c.name for c in table.columns if c.name not in weighing]}

@@ -49,7 +49,8 @@ def _read(path: Path) -> list[Any]:
 
 def _read_market(path: Path) -> Any:
     """scipy reads 1.5D+03 and 1,5 only as far as it understands them, so numpy checks every number first."""
-    require_memory(*scipy.io.mminfo(path)[:2])
+    rows, cols, entries, layout, *_ = scipy.io.mminfo(path)
+    require_memory(*((max(rows, cols, entries), 2) if layout == "coordinate" else (rows, cols)))
     text = re.sub(rb"(?<=[\d.])[dD](?=[-+]?\d)", b"e", path.read_bytes())
     _, *entries = (line for line in text.splitlines() if line.partition(b"%")[0].strip())  # after the sizes
     np.loadtxt(entries or [b"0"], comments="%")

@@ -45,7 +45,7 @@ def se_digits(stderr: Errors, truth: Errors) -> float | None:
     """Of the worst standard error that exists. A missing one has none."""
     if stderr is None or truth is None:
         return None
-    given, true = np.array(stderr, float), np.array(truth, float)
+    given, true = np.array(stderr, float), np.array(truth[: len(stderr)], float)
     return worst_digits(given[defined], true[defined]) if (defined := np.isfinite(true)).any() else None
 
 

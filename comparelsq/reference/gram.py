@@ -14,6 +14,7 @@ import numpy as np
 from ..core import Array
 from ..core.arrays import largest_entries
 from ..core.rows import reduce_rows
+from ..core.sparse import dense
 from .integers import symmetric
 
 SLICE_BITS = 22
@@ -59,12 +60,12 @@ def _chunk_gram(X: Array, y: Array) -> Gram:
     scale = np.ldexp(1.0, -top)[:, None]
 
     def fill(block: Array, rows: slice) -> None:
-        block[:-1], block[-1] = X[rows].T, y[rows]
+        block[:-1], block[-1] = dense(X[rows]).T, y[rows]
         block *= scale
 
     try:
         with np.errstate(under="raise"):
-            return sliced_gram(fill, len(X), top)
+            return sliced_gram(fill, len(y), top)
     except FloatingPointError:
         return _split_gram(X, y)
 
@@ -73,7 +74,7 @@ def _split_gram(X: Array, y: Array) -> Gram:
     """For a column too wide in range to scale: it is its entries above 1 plus those below."""
 
     def split(A: Array, b: Array) -> Gram:
-        block = np.column_stack([A, b]).astype(np.float64)
+        block = np.column_stack([dense(A), b]).astype(np.float64)
         large = np.where(np.abs(block) >= 1, block, 0)
         halves = np.hstack([large, block - large])
         gram = _chunk_gram(halves[:, :-1], halves[:, -1])

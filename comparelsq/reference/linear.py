@@ -8,6 +8,7 @@ import numpy as np
 from ..core import Array, Facts, Problem, norm
 from ..core.problem import checked_cov
 from ..core.records import finite_or_none
+from ..core.sparse import is_sparse
 from ..core.text import quoted
 from .advice import advise
 from .entrywise import entry_digits
@@ -47,9 +48,10 @@ class LinearReference:
     @np.errstate(all="ignore")
     def __init__(self, problem: Problem, brief: bool = False) -> None:
         """A brief one has no advice and no `entry_digits`, so it may excuse what a full one blames."""
-        self.bounds = problem.bounds
+        self.bounds, given, problem = problem.bounds, problem, problem.made_dense()
         self.exact = solve(problem, checked_cov(problem))
         self._facts = _describe(problem, self.exact, brief)
+        self._facts.entries = given.X.size if is_sparse(given.X) else None
         self._advice = [] if brief else advise(problem, self.exact, self._facts)
         self.exact.svd  # noqa: B018  (slow for many columns, so it is cached here, under the time limit)
 

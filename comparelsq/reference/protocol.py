@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
-from ..core import AnyProblem, Array, Bounds, Cause, Facts
+from ..core import AnyProblem, Array, Bounds, Cause, Facts, Problem
 from ..core.records import finite_or_none
+from ..core.sparse import is_sparse
 from ..core.text import counted
 from .errors import certified_se_digits
 
@@ -16,7 +17,7 @@ class Score:
 
     digits: float
     worst_digits: float
-    fit_digits: float
+    fit_digits: float | None
     backward_error: float | None
     certified_digits: float | None
     wrong: bool  # far off, where rounding the data is no excuse
@@ -51,7 +52,7 @@ def facts_of(problem: AnyProblem, **found: Any) -> Facts:
         name=problem.name,
         rows=rows,
         cols=cols,
-        terms=list(problem.terms),
+        terms=list(problem.terms[: cols - problem.absorbed]),
         dtype=problem.dtype.name,
         generator=problem.generator,
         settings=dict(problem.settings),
@@ -62,6 +63,8 @@ def facts_of(problem: AnyProblem, **found: Any) -> Facts:
         ridge=problem.keywords.get("ridge", 0.0),
         bounds=problem.bounds and [finite_or_none(side) or [] for side in problem.bounds],
         cov=str(problem.cov or ""),
+        entries=problem.X.size if isinstance(problem, Problem) and is_sparse(problem.X) else None,
+        absorbed=problem.absorbed,
         notes=list(problem.notes),
         **found,
     )

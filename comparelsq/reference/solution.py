@@ -9,13 +9,14 @@ from functools import cached_property, reduce
 import numpy as np
 from scipy import linalg
 
-from ..core import Array, Cov, norm
+from ..core import Array
 from ..core.arrays import U
 from .definite import Whitened, balance
 from .integers import bit_lengths, from_floats, nearest, product, root, to_floats
 from .rank import Echelon, echelons, linked_columns
+from .result import Result
 from .rounding import NOTHING_BITS, NormalEquations, Ratio, approximations
-from .sensitivity import digits_of, involved, se_growth, wedin
+from .sensitivity import involved
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,36 +45,18 @@ class IntegerData:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Exact:
-    """The exact solution β, rounded once, and what is known of the problem.
+class Exact(Result):
+    """From the exact Gram matrix."""
 
-    Throughout, D is the diagonal of column norms and A = XD⁻¹; with weights, X and y stand for W^½X and W^½y,
-    and with a ridge they have its rows below them.
-    """
-
-    coef: Array
-    rank: int
     data: IntegerData
     rss_ratio: Ratio  # the least value of what is minimised, in Z's units
     pivots: list[int] = field(default_factory=list)  # independent columns, for a tall X
     system: Whitened | None = None  # their Gram matrix
     groups: list[list[int]] | None = None  # None until `dependent` finds them, for a wide X
     solved: tuple[NormalEquations, Whitened] | None = None  # what gave coef; None if X is 0
-    u: float = U
-    constant: int | None = None  # the column of the intercept
-    dropped: int = 0  # rows of weight 0
-    stderr: Array | None = None  # NaN where a coefficient is not estimable
-
-    def __repr__(self) -> str:
-        errors = "" if self.stderr is None else f"stderr={self.stderr!r}, "
-        return (
-            f"Exact(coef={self.coef!r}, {errors}rank={self.rank}, rss={self.rss:.6g}, "
-            f"condition={self.condition:.3g}, data_digits={self.data_digits:.1f})"
-        )
 
     @cached_property
     def rss(self) -> float:
-        """Σwᵢrᵢ², without any penalty."""
         if self.data.penalties is None:
             return nearest(self.rss_ratio.numerator, 2 * self.data.y_power, self.rss_ratio.denominator)
         for ends in self._misfits():
@@ -82,13 +65,8 @@ class Exact:
                 break
         return high
 
-    @property
-    def unique(self) -> bool:
-        return bool(self.estimable.all())
-
     @cached_property
     def r_squared(self) -> float:
-        """About the weighted mean if a column is constant, and otherwise about 0. NaN if y has no spread."""
         variation = Fraction(self.data.squares[-1])
         if self.constant is not None:
             with_y = self._gram_times(np.array([0] * len(self.coef) + [1], object))[self.constant]
@@ -132,16 +110,9 @@ class Exact:
 
     @cached_property
     def _norms(self) -> tuple[Array, Array]:
-        """The norms of the columns of [X y], as fractions and exponents: they may overflow as floats."""
         halves = bit_lengths(self.data.squares) // 2
         fractions = np.sqrt(to_floats(self.data.squares, -2 * halves))
         return np.where(fractions, fractions, 1), np.where(fractions, halves + self.data.exponents, 0)
-
-    def scaled(self, b: Array) -> Array:
-        """Db / ‖y‖: b free of every unit."""
-        fractions, powers = self._norms
-        with np.errstate(over="ignore"):
-            return np.ldexp(b, powers[:-1] - powers[-1]) * (fractions[:-1] / fractions[-1])
 
     def moments(self, b: Array, with_y: bool) -> tuple[Array, float]:
         """Aᵀv / ‖y‖ and ‖v‖ / ‖y‖ for v = Xb − y, or v = Xb, rounded only at the end."""
@@ -154,8 +125,11 @@ class Exact:
         return gradient[:-1] / fractions[-1], root(int(weights @ products), exponent) / fractions[-1]
 
     @property
+    def has_target(self) -> bool:
+        return bool(self.data.squares[-1])
+
+    @property
     def relative_residual(self) -> float:
-        """‖y − Xβ‖ / ‖y‖."""
         return math.sqrt(
             nearest(self.rss_ratio.numerator, 0, self.rss_ratio.denominator * (self.data.squares[-1] or 1))
         )
@@ -190,13 +164,8 @@ class Exact:
         _, values, vectors = linalg.svd(self.factor, full_matrices=False)
         return values[: self.rank], vectors[: self.rank]
 
-    @property
-    def full_rank(self) -> bool:
-        return self.rank == len(self.coef)
-
     @cached_property
     def size(self) -> float:
-        """‖A‖₂."""
         if not self.full_rank:
             return float(self.svd[0][0]) if self.rank else 0.0
         fractions = self._norms[0][:-1]
@@ -211,7 +180,6 @@ class Exact:
 
     @cached_property
     def condition(self) -> float:
-        """κ(A), over the rank."""
         if self.system and self.full_rank:
             return max(self.size * _spectral_norm(self.inverse_factor), 1.0)
         return spread(self.svd[0])
@@ -230,7 +198,6 @@ class Exact:
 
     @cached_property
     def unscaled_condition(self) -> float:
-        """κ(X), over the rank."""
         if not (self.system and self.full_rank):
             return spread(self.unscaled_values)
         with np.errstate(all="ignore"):
@@ -238,21 +205,7 @@ class Exact:
         return max(_spectral_norm(self.factor * self.relative_norms) * _spectral_norm(inverse), 1.0)
 
     @cached_property
-    def data_digits(self) -> float:
-        """The digits that survive rounding the data, by Wedin's bound."""
-        if not self.data.squares[-1]:
-            return 16.0
-        size = self.size * norm(self.scaled(self.coef))
-        return digits_of(self.u * wedin(self.condition, self.relative_residual, size))
-
-    def se_data_digits(self, cov: Cov) -> float:
-        """The digits of a standard error that survive rounding the data."""
-        size = 1 + self.size * norm(self.scaled(self.coef))
-        return digits_of(self.u * se_growth(self.condition, self.relative_residual, size, cov is Cov.KNOWN))
-
-    @cached_property
     def dependent(self) -> list[list[int]]:
-        """Groups of columns that depend on each other exactly."""
         if self.groups is not None:
             return self.groups
         echelon = self.echelon
@@ -262,13 +215,6 @@ class Exact:
     def echelon(self) -> Echelon:
         """Of a wide X."""
         return next(one for one in echelons(self.data.factors[-1][:, :-1]) if len(one.pivots) == self.rank)
-
-    @cached_property
-    def estimable(self) -> Array:
-        """For each coefficient, whether every minimiser agrees on it."""
-        agreed = np.ones(len(self.coef), bool)
-        agreed[[j for group in self.dependent for j in group]] = False
-        return agreed
 
     def rank_at(self, cutoff: float) -> int:
         """What is left of the rank once X's singular values under `cutoff` of the largest are dropped."""

@@ -1,41 +1,24 @@
-"""`exact`: the correctly rounded least-squares solution of the stored floats."""
+"""The exact solution from the exact Gram matrix, which settles any problem of few enough columns."""
 
-from dataclasses import replace
 from functools import partial
-from typing import Any, Unpack
 
 import numpy as np
 
 from ..core import Array, Cov, InputError, Problem, unit_roundoff
-from ..core.arguments import data_of
-from ..core.arrays import as_vector, constant_column, require_memory
-from ..core.posing import Data, Keywords
+from ..core.arrays import constant_column, require_memory
+from ..core.posing import Data
 from ..core.rows import cache_rows, require_finite
+from ..core.sparse import dense
 from .bounded import within
 from .definite import whiten
 from .gram import Gram, exact_gram
 from .inference import Basis, standard_errors
 from .integers import from_floats, product
 from .rank import range_of
+from .result import Result
 from .rounding import NormalEquations, Ratio, solve_rounded
 from .solution import Exact, IntegerData
 from .weighted import integer_weights, weighted_gram
-
-
-def exact(X: Any, y: Any = None, **keywords: Unpack[Keywords]) -> Exact:
-    """The least-squares solution of the floats as stored, each coefficient correctly rounded.
-
-    Where columns are dependent, it is the solution of minimum norm. X and y may be arrays, lists,
-    DataFrames, scipy.sparse matrices or Dask arrays; or pass a problem. `weights` or `sigma` weigh the rows.
-    `cov` asks for standard errors: "classical", "known", "hc0" to "hc3", or "cluster" with `groups`.
-    `ridge` adds that times ‖b‖², sparing a constant column. `bounds` is (low, high), or {term: (low, high)};
-    `nonnegative=True` spares a constant column too.
-
-    The result has `.coef`, `.stderr`, `.r_squared`, `.rank`, `.rss`, `.condition`, `.unscaled_condition`,
-    `.data_digits`, `.dependent`, `.estimable` and `.unique`.
-    """
-    data = data_of(X, y, **keywords)
-    return solve(replace(data, y=as_vector(data.y)), data.cov)
 
 
 def exact_of(problem: Problem) -> Exact:
@@ -51,7 +34,7 @@ def solve(data: Data | Problem, cov: Cov | None) -> Exact:
     require_memory(min(rows, cols) if is_plain else cols, cols)
     if rows < cols and is_plain:
         require_finite(X, y, data.terms)
-        result = _solve_wide(np.asarray(X), np.asarray(y), None if weights is None else np.asarray(weights))
+        result = _solve_wide(np.asarray(dense(X)), np.asarray(y), None if weights is None else np.asarray(weights))
     else:
         try:
             gram = exact_gram(X, y) if weights is None else weighted_gram(X, y, weights)
@@ -61,13 +44,18 @@ def solve(data: Data | Problem, cov: Cov | None) -> Exact:
         result = _solve_tall(X, gram, data.penalties)
         if data.bounds:
             result = within(data.bounds, result)
-    if (overflowed := np.flatnonzero(np.isinf(result.coef))).size:
-        raise InputError(f"the coefficient of {data.terms[overflowed[0]]!r} overflows float64; rescale it or y")
-    result.u = unit_roundoff(np.float32 if X.dtype == y.dtype == np.float32 else np.float64)
-    result.constant, result.dropped = constant_column(X), data.dropped
+    complete(result, data)
     if cov:
         result.stderr = _errors_of(result, data, cov)
     return result
+
+
+def complete(result: Result, data: Data | Problem) -> None:
+    """With what the data say directly."""
+    if (overflowed := np.flatnonzero(np.isinf(result.coef))).size:
+        raise InputError(f"the coefficient of {data.terms[overflowed[0]]!r} overflows float64; rescale it or y")
+    result.u = unit_roundoff(np.float32 if data.X.dtype == data.y.dtype == np.float32 else np.float64)
+    result.constant, result.dropped = constant_column(data.X), data.dropped
 
 
 def _errors_of(result: Exact, data: Data | Problem, cov: Cov) -> Array:
@@ -123,8 +111,8 @@ def _has_few_distinct_rows(X: Array, most: int) -> bool:
     """Then the rank is no higher. Zero rows do not count, nor do signs and factors of two."""
     seen: set[bytes] = set()
     height = cache_rows(X.shape[1])
-    for first in range(0, len(X), height):
-        block = np.asarray(X[first : first + height], np.float64)
+    for first in range(0, X.shape[0], height):
+        block = np.asarray(dense(X[first : first + height]), np.float64)
         fractions, exponents = np.frexp(block[block.any(1)])
         leading = np.arange(len(fractions)), (fractions != 0).argmax(1)
         exponents = np.where(fractions, exponents - exponents[leading][:, None], 0)

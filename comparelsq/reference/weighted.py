@@ -10,6 +10,7 @@ import numpy as np
 
 from ..core import Array
 from ..core.rows import reduce_rows
+from ..core.sparse import dense
 from ..core.twofold import two_product
 from .gram import CHUNK_ROWS, Gram, sliced_gram, top_exponents
 from .integers import from_floats, product
@@ -39,14 +40,14 @@ def _band_gram(X: Array, y: Array, weights: Array) -> Gram:
 
     def fill(block: Array, rows: slice) -> None:
         """Z, then the two parts of WZ."""
-        block[: size - 1], block[size - 1] = X[rows].T, y[rows]
+        block[: size - 1], block[size - 1] = dense(X[rows]).T, y[rows]
         block[:size] *= scale
         block[size : 2 * size], lost = two_product(block[:size], fractions[rows])
         np.multiply(lost, 2.0**LOW_BITS, out=block[2 * size :])
 
     try:
         with np.errstate(under="raise"):
-            cross = sliced_gram(fill, len(X), np.concatenate([top, top, top - LOW_BITS]), left=size)
+            cross = sliced_gram(fill, len(y), np.concatenate([top, top, top - LOW_BITS]), left=size)
     except FloatingPointError:
         return reduce_rows((X, y, weights), _in_integers, operator.add, 2**10)
     exponents = cross.exponents.reshape(3, size).min(0)
@@ -56,7 +57,7 @@ def _band_gram(X: Array, y: Array, weights: Array) -> Gram:
 
 def _in_integers(X: Array, y: Array, weights: Array) -> Gram:
     """For a column too wide in range to scale. It is slow."""
-    columns, exponents = zip(*map(from_floats, np.column_stack([X, y]).T), strict=True)
+    columns, exponents = zip(*map(from_floats, np.column_stack([dense(X), y]).T), strict=True)
     whole, power = integer_weights(weights)
     Z = np.array(columns)
     return Gram(product(Z * whole, Z.T), np.array(exponents) + power)

@@ -16,7 +16,7 @@ from .style import CROSS, look, short
 MOST_IN_ONE_PANEL = 8
 LONE_HEIGHT, ROW_HEIGHT = 3.3, 2.6  # inches
 ENTRY_HEIGHT, AXIS_HEIGHT = 0.16, 0.9  # inches for one name in a legend, and for a panel's title and x axis
-LONGEST_NAME = 14  # characters: statsmodels_qr
+LONGEST_NAME = 15  # characters: sparse_cholesky
 DASHES = ("-", "--", ":", "-.")
 
 
@@ -34,11 +34,13 @@ def by_family(lines: list[Line]) -> dict[str, list[Line]]:
     return grouped(lines, lambda line: line.trial.family) if len(lines) > MOST_IN_ONE_PANEL else {"": lines}
 
 
-def line_panels(groups: dict[str, list[Line]], x: str, y: str, steps: bool = False) -> tuple[Figure, list[Axes]]:
+def line_panels(
+    groups: dict[str, list[Line]], x: str, y: str, steps: bool = False, across: int = 3
+) -> tuple[Figure, list[Axes]]:
     """A panel for each group, under its title, tall enough for the longest legend."""
     usual = LONE_HEIGHT if len(groups) == 1 else ROW_HEIGHT
     for_legend = AXIS_HEIGHT + ENTRY_HEIGHT * max(map(len, groups.values()))
-    figure, axes = panels(list(groups), x, y, across=3, row_height=max(usual, for_legend))
+    figure, axes = panels(list(groups), x, y, across, row_height=max(usual, for_legend))
     for ax, lines in zip(axes, groups.values(), strict=True):
         _draw(ax, lines, steps)
     return figure, axes

@@ -15,6 +15,7 @@ from .standings import CLEARLY_SLOWER, DEFAULT_DIGITS, LEAST_NOISE, Standings, b
 from .summary import errors_section, fastest_table, nist_section, seeds_table, silently_wrong_table, trials_table
 from .verdict import verdict
 
+SPARSE_DIGITS = 6
 FEW_PROBLEMS = 6  # up to this many, each gets its own verdict
 
 
@@ -44,6 +45,7 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
         _section("Convergence", plots.convergence(standings)),
         _featured(standings, standings.ridge, "Ridge", "ridge"),
         _featured(standings, standings.bounded, "Bounds", "bounded"),
+        _sparse(standings),
         _nonlinear(standings),
         _section(
             "Performance profiles",
@@ -62,6 +64,12 @@ def _featured(standings: Standings, problems: list[Facts], title: str, kind: str
     return _section(title, grid and _fastest(standings, problems, kind, DEFAULT_DIGITS), grid)
 
 
+def _sparse(standings: Standings) -> Section | None:
+    grid = grids.digits_grid(standings, standings.sparse, "sparse")
+    fastest = grid and _fastest(standings, standings.sparse, "sparse", SPARSE_DIGITS)
+    return _section("Sparse problems", fastest, grid, plots.work_and_precision(standings))
+
+
 def _nonlinear(standings: Standings) -> Section | None:
     grid = grids.digits_grid(standings, standings.nonlinear, "nonlinear")
     return _section("Nonlinear problems", grid and terms_of_comparison(standings.tried(standings.nonlinear)), grid)
@@ -74,7 +82,9 @@ def _showcase(standings: Standings) -> list[Facts]:
         run
         if len(run) >= 4
         else sorted(
-            standings.widely_tried(standings.linear or standings.nonlinear or standings.ridge + standings.bounded),
+            standings.widely_tried(
+                standings.linear or standings.nonlinear or standings.ridge + standings.bounded + standings.sparse
+            ),
             key=lambda f: f.condition,
         )
     )

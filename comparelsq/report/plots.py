@@ -191,6 +191,37 @@ def convergence(standings: Standings) -> Figure | None:
     return Figure("convergence", "Convergence: each point is the same method, tried with a larger step budget.", figure)
 
 
+def work_and_precision(standings: Standings) -> Figure | None:
+    """Iterative methods as their tolerance falls, beside the direct ones."""
+    groups: dict[str, list[Line]] = {}
+    for facts in standings.sparse:
+        swept = [
+            t for t in standings.results.trials if t.problem == facts.name and t.seconds and "tolerance" in t.options
+        ]
+        swept.sort(key=lambda t: -t.options["tolerance"])
+        runs = [run for run in grouped(swept, lambda t: t.base_name).values() if len(run) > 1]
+        direct = [[t] for t in standings.on[facts.name] if t.seconds and t.steps is None and not t.dense_copy]
+        if runs:
+            groups[facts.name] = [_timed_line(standings, run) for run in runs + direct]
+    if not groups:
+        return None
+    figure, axes = line_panels(groups, "time", "correct digits", across=2)
+    for ax, lines in zip(axes, groups.values(), strict=True):
+        log_x(ax, [x for line in lines for x in line.x], duration)
+        digits_y(ax)
+    lay_out(figure)
+    caption = (
+        "Work against precision. Along a line the tolerance falls, with steps enough to meet it; a lone mark is a "
+        f"method at its defaults. {CROSSES}"
+    )
+    return Figure("work-precision", caption, figure)
+
+
+def _timed_line(standings: Standings, trials: list[Trial]) -> Line:
+    times, failed = [t.seconds or 0 for t in trials], [t.status is not Status.OK for t in trials]
+    return Line(trials[0].base_name, trials[0], times, list(map(standings.digits, trials)), failed)
+
+
 def profile(standings: Standings, problems: Sequence[Facts], kind: str) -> Figure | None:
     problems = [facts for facts in standings.widely_tried(problems) if facts.stable_digits >= PROFILE_DIGITS]
     trials = standings.tried(problems)

@@ -74,6 +74,6 @@ FIGURE_NAMES = {
     "map", "accuracy-speed", "digits-condition", "convergence",
     *(f"{what}-{across}" for what in ("time", "memory") for across in ("rows", "columns")),
     *(f"{what}-{kind}" for what in ("grid", "profile") for kind in ("linear", "nonlinear")),
-    "grid-ridge", "grid-bounded",
+    "grid-ridge", "grid-bounded", "grid-sparse", "work-precision",
     *(f"claim-{name}" for name in ("same-answer", "likelihood", "crossover", "newton", "rate", "starts")),
 }  # fmt: skip

@@ -20,8 +20,8 @@ def names(trials: Iterable[Trial]) -> str:
 def is_everyday(facts: Facts, trials: list[Trial]) -> bool:
     """Whether these are the default methods on the user's own data, and not a race that the user set up."""
     usual = [one for one in METHODS.values() if one.everyday and (facts.model == "") == one.is_linear]
-    always, tried = {one.name for one in usual if not one.requires}, {trial.method for trial in trials}
-    return not facts.generator and always <= tried <= {one.name for one in usual}
+    always = {one.name for one in usual if not (one.requires or one.everyday_if)}
+    return not facts.generator and always <= {trial.method for trial in trials} <= {one.name for one in usual}
 
 
 def speed_matters(facts: Facts, trials: list[Trial], digits: float | None) -> bool:

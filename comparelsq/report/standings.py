@@ -64,10 +64,10 @@ class Standings:
         self.on = grouped(self.trials, lambda t: t.problem)
         self.cell = {(t.problem, t.method): t for t in self.trials}
         self.problems = [self.facts[name] for name in self.on]
-        self.linear = [
-            facts for facts in self.problems if not (facts.model or facts.failure or facts.ridge or facts.bounds)
-        ]
-        self.ridge = [facts for facts in self.problems if facts.ridge and not facts.bounds]
+        self.sparse = [facts for facts in self.problems if facts.sparse]
+        dense = [facts for facts in self.problems if not (facts.model or facts.failure or facts.sparse)]
+        self.linear = [facts for facts in dense if not (facts.ridge or facts.bounds)]
+        self.ridge = [facts for facts in dense if facts.ridge and not facts.bounds]
         self.bounded = [facts for facts in self.problems if facts.bounds and not facts.model]
         self.nonlinear = [facts for facts in self.problems if facts.model]
 

@@ -9,7 +9,7 @@ from ..methods import METHODS
 
 # Okabe and Ito's palette for colour-blind readers, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-MARKERS = dict(zip(Family, "osD^v<>h*P", strict=True))
+MARKERS = dict(zip(Family, "osD^v<>hp*P", strict=True))
 GREY, PALE_GREY = "#666666", "#e4e4e4"
 TITLE_SIZE, LABEL_SIZE, NOTE_SIZE = 8, 7.5, 7  # points
 MARKER_SIZE, STAR_SIZE = 4.5, 7.5  # a star looks smaller than it is

@@ -35,6 +35,8 @@ def remark(trial: Trial, facts: Facts, most: int) -> str:
     notes.append(f"{trial.why} after {trial.steps}" if spent_its_steps else trial.why)
     if trial.cause is Cause.TRUNCATED and trial.method_rank is not None:
         notes.append("it signals this by the rank that it returns")
+    if trial.dense_copy:
+        notes.append("on a dense copy")
     if trial.outcome:
         notes.append(OUTCOMES.get(Outcome(trial.outcome), ""))
     if not spent_its_steps:
@@ -62,6 +64,10 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
 def what_was_read(facts: Facts) -> str:
     kind, weighted = "parameter" if facts.model else "column", ", weighted" if facts.weighted else ""
     sentences = [f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}{weighted}."]
+    if facts.sparse:
+        sentences.append(f"X is sparse, with {facts.entries:,} entries.")
+    if facts.absorbed:
+        sentences.append(f"{facts.absorbed:,} of the columns are fixed effects; only the others are shown and judged.")
     if facts.model:
         sentences.append(f"The model is {quoted(facts.model)}.")
     if facts.ridge:
@@ -77,6 +83,11 @@ def _coefficients(facts: Facts) -> Iterator[Table | str]:
     heading = "best known" if facts.model else "exact" if facts.rank == facts.cols else "exact, of minimum norm"
     if facts.bounds and not facts.model:
         heading = "exact" if all(facts.estimable or ()) else "exact, one of many"
+    if facts.absorbed and all(facts.estimable or ()):
+        heading = "exact"
+    if facts.unproven:
+        heading = heading.replace("exact", "not all proven")
+        yield f"The reference is not all proven: {facts.unproven}."
     if facts.truncated:
         heading = f"at rank {facts.numerical_rank}, of minimum norm"
     columns: dict[str, list[Cell]] = {
@@ -87,12 +98,12 @@ def _coefficients(facts: Facts) -> Iterator[Table | str]:
         pairs = zip(facts.truncated or facts.exact, facts.stderr, strict=True)
         columns[f"standard error ({facts.cov or Cov.CLASSICAL})"] = [fixed(error, ".14g") for error in facts.stderr]
         columns["t"] = [fixed(value / error if error else None, ".4g") for value, error in pairs]
-    if any(notes := [_note_on(facts, j) for j in range(facts.cols)]):
+    if any(notes := [_note_on(facts, j) for j in range(len(facts.terms))]):
         columns["note"] = list(notes)
     rows = list(zip(*columns.values(), strict=True))
-    yield Table(list(columns), rows[:MOST_TERMS], "Coefficients" if facts.cols >= FOLDED_FROM else "")
-    if facts.cols > MOST_TERMS:
-        yield f"The other {facts.cols - MOST_TERMS} coefficients are in the saved trials and in --json."
+    yield Table(list(columns), rows[:MOST_TERMS], "Coefficients" if len(rows) >= FOLDED_FROM else "")
+    if len(rows) > MOST_TERMS:
+        yield f"The other {len(rows) - MOST_TERMS:,} coefficients are in the saved trials and in --json."
 
 
 def _note_on(facts: Facts, term: int) -> str:
@@ -102,7 +113,8 @@ def _note_on(facts: Facts, term: int) -> str:
 
 
 def conditioning(facts: Facts) -> str:
-    text = f"Condition number {figures(facts.condition)} ({figures(facts.unscaled_condition)} unscaled)"
+    estimated = ", as estimated" if facts.condition_estimated else ""
+    text = f"Condition number {figures(facts.condition)} ({figures(facts.unscaled_condition)} unscaled){estimated}"
     if facts.rank < facts.cols:
         text += f", rank {facts.rank} of {facts.cols}"
     if facts.numerical_rank is not None:

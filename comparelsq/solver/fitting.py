@@ -8,17 +8,19 @@ import numpy as np
 
 from ..core import Array, Cov, InputError
 from ..core.arguments import data_of
-from ..core.arrays import column_names, largest_entries
+from ..core.arrays import as_real, column_names, largest_entries
 from ..core.bounds import Bounds
 from ..core.options import Digits, read_value
 from ..core.posing import Data, Keywords
 from ..core.rows import require_finite
+from ..core.sparse import is_small, is_sparse
 from ..core.text import inert, listing
+from ..reference.routes import Demand, quickest
 from ..reference.sensitivity import digits_of
-from ..reference.solving import solve
 from .bounded import within_bounds
 from .errors import standard_errors
 from .routes import Answer, OutOfRange, in_floats
+from .sparse import by_sparse_cholesky
 from .system import System
 
 BEYOND_FLOATS = 14.8  # no floating-point route can vouch for this many digits
@@ -65,22 +67,33 @@ class Fit:
 def fit(X: Any, y: Any = None, digits: float | None = None, **keywords: Unpack[Keywords]) -> Fit:
     """Solve min ‖Xb − y‖ as accurately as Householder QR, or to `digits` digits.
 
-    Takes what numpy.linalg.lstsq takes, DataFrames, Dask arrays or a problem, and works in float64. Columns that
-    are dependent, exactly or but for rounding, give the minimum-norm solution and a RankWarning that names
-    them. With `digits`, only exact dependence counts, and nothing is truncated. `weights`, `sigma`, `cov`,
+    Takes what numpy.linalg.lstsq takes, DataFrames, sparse matrices, Dask arrays or a problem, and works in float64.
+    Columns that are dependent, exactly or but for rounding, give the minimum-norm solution and a RankWarning that
+    names them. With `digits`, only exact dependence counts, and nothing is truncated. `weights`, `sigma`, `cov`,
     `groups`, `ridge` and `bounds` are as for `exact`; with `cov`, the result has `.stderr`.
     """
     data = data_of(X, y, **keywords)
     wanted = 0 if digits is None else read_value("digits", digits, Digits)
-    answer = None if wanted >= BEYOND_FLOATS else _bounded(data, data.bounds) if data.bounds else _in_any_units(data)
+    answer = None if wanted >= BEYOND_FLOATS else _by_default(data)
     if not answer or (digits is not None and (digits_of(answer.error) < wanted or answer.rank < min(data.X.shape))):
         answer = _exactly(data)
     if data.cov and answer.stderr is None:
         answer.stderr = _exact_errors(data, answer)
-    if answer.rank < data.X.shape[1] and not data.bounds:
+    is_only_in_effects = data.absorbed and (answer.involved >= len(answer.coef) - data.absorbed).all()
+    if answer.rank < data.X.shape[1] and not (data.bounds or is_only_in_effects):
         warnings.warn(_about_rank(answer, data), RankWarning, stacklevel=2)
     digits = digits_of(answer.error)
     return Fit(answer.coef, answer.rank, digits, answer.route, answer.stderr, data.cov, data.dropped, data.names)
+
+
+def _by_default(data: Data) -> Answer | None:
+    if is_sparse(data.X):
+        if not (data.cov or data.bounds) and (answer := by_sparse_cholesky(data)):
+            return answer
+        if not data.bounds and (data.absorbed or not is_small(*data.X.shape)):
+            return _exactly(data, Demand.ACCURATE)
+        data = replace(data, X=as_real(data.X, "X"))
+    return _bounded(data, data.bounds) if data.bounds else _in_any_units(data)
 
 
 def _with_errors(system: System, data: Data, units: Array | None = None) -> Answer:
@@ -136,18 +149,20 @@ def _bounded(data: Data, bounds: Bounds) -> Answer | None:
     return replace(found[0], coef=coef, error=max(answer.error for answer in found))
 
 
-def _exactly(data: Data) -> Answer:
+def _exactly(data: Data, demand: Demand = Demand.EXACT) -> Answer:
     Y = data.y[:, None] if data.y.ndim == 1 else data.y
     require_finite(data.X, Y, data.terms)
-    solutions = [solve(replace(data, y=Y[:, k]), data.cov) for k in range(Y.shape[1])]
+    solutions = [quickest(replace(data, y=Y[:, k]), data.cov, demand) for k in range(Y.shape[1])]
 
     def joined(columns: list[Any]) -> Array:
         return np.column_stack(columns).reshape(-1, *data.y.shape[1:])
 
     first, stderr = solutions[0], joined([one.stderr for one in solutions]) if data.cov else None
-    return Answer(
-        joined([one.coef for one in solutions]), 0, "exact", first.rank, np.flatnonzero(~first.estimable), stderr=stderr
-    )
+    coef, involved = joined([one.coef for one in solutions]), np.flatnonzero(~first.estimable)
+    if not first.unproven or len(first.unproven) < len(coef):  # at worst, some last bits are in doubt
+        return Answer(coef, 0, "exact", first.rank, involved, stderr=stderr)
+    error = 1 if len(involved) else 10**-first.data_digits
+    return Answer(coef, error, "sparse Cholesky", first.rank, involved, stderr=stderr)
 
 
 def _exact_errors(data: Data, answer: Answer) -> Array:

@@ -29,13 +29,13 @@ def gradient(system: System, coef: Array) -> tuple[Any, ...]:
     def of_block(A: Array, b: Array) -> tuple[Any, ...]:
         times = np.ndarray.dot if A.flags.forc else np.matmul  # dot starts faster, but copies a strided block
         residual = b - times(A, coef)
-        in_runs = len(A) > 2 * RUN and residual.size * A.shape[1] < 4 * RUN * cache_rows(1)
-        return (_in_runs if in_runs else times)(A.T, residual), squares(residual)
+        is_long = len(A) > 2 * RUN and residual.size * A.shape[1] < 4 * RUN * cache_rows(1)
+        return (in_runs if is_long else times)(A.T, residual), squares(residual)
 
     return system.reduce(of_block, add_each)
 
 
-def _in_runs(At: Array, r: Array) -> Array:
+def in_runs(At: Array, r: Array) -> Array:
     """Aᵀr, in short runs added pairwise. On sorted data one long sum grows large before it cancels."""
     runs, extra = divmod(len(r), RUN)
     parts = At[:, extra:].reshape(-1, runs, RUN).swapaxes(0, 1) @ r[extra:].reshape(runs, RUN, -1)

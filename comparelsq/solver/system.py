@@ -11,13 +11,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core import Array
-from ..core.arrays import is_dask
+from ..core.arrays import GOLDEN, is_dask
 from ..core.rows import blocks, cache_rows, reduce_rows, take
 
 T = TypeVar("T")
 Change = Callable[[Array, Array], tuple[Array, Array]]
 FEW_ROWS = 512  # up to about this many, one block with a ridge in it is quicker than two
-GOLDEN = 0.6180339887498949  # its multiples follow no period that data may have
 
 
 @dataclass(slots=True)

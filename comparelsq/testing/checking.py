@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 from typing import Any, Literal
 
@@ -12,8 +12,9 @@ from hypothesis import HealthCheck, Phase, find, settings
 from hypothesis import strategies as st
 from hypothesis.errors import Flaky, NoSuchExample
 
-from ..core import Array, InputError, Method, NotApplicable, Problem, Status, Theory
+from ..core import Array, Feature, InputError, Method, NotApplicable, Problem, Status, Theory
 from ..core.options import Count, NonNegative, read_value, require_known
+from ..core.sparse import as_csr, dense
 from ..core.text import figures
 from ..measure.trial import coefficients
 from ..methods import Choice, declared, load, method
@@ -21,7 +22,7 @@ from ..methods.users import NAMED
 from ..problems.linear import Condition
 from ..reference import exact
 from .properties import PROPERTIES, Declined, NoPromise, Subject
-from .strategies import problems, rank_deficient_problems, scaled_problems
+from .strategies import made_sparse, problems, rank_deficient_problems, scaled_problems
 
 OPTIONAL = {"units": scaled_problems(), "minimum_norm": rank_deficient_problems()}
 Runner = Callable[[Method], tuple[Method, Callable[[Problem], Array]]]  # loads it, and gives its call
@@ -119,6 +120,7 @@ def examine(
     max_condition: float = 1e10,
     max_rows: int = 1000,
     examples: int = 30,
+    sparse: bool = False,
     runner: Runner = here,
 ) -> list[Finding]:
     """Which properties hold, and up to what condition number.
@@ -127,6 +129,7 @@ def examine(
     of at most 100u, "normal" allows κ²u, and "iterative" allows κ² × `tolerance`.
     require: "units" and "minimum_norm" are reported in any case, and
     required if named. examples: for each property and each factor of 100 in the condition.
+    sparse: X is a scipy.sparse.csr_array, and is never made dense.
     """
     chosen, theory = method(solver), KINDS[read_value("kind", kind, Kind)]
     require = [require] if isinstance(require, str) else require
@@ -140,7 +143,12 @@ def examine(
         if not tolerance:
             raise InputError("an iterative solver is checked against its stopping tolerance: give `tolerance`")
     chosen, solve = runner(chosen)
-    subject = Subject(solve, theory, tolerance, _errors_of(chosen))
+    if sparse := read_value("sparse", sparse, bool) or Feature.SPARSE in chosen.requires:
+        if Feature.SPARSE not in chosen.supports:
+            raise InputError(f"{chosen.name} does not solve sparse problems")
+        chosen, solve = runner(replace(chosen, requires=chosen.requires | {Feature.SPARSE}))
+        max_rows = max(max_rows // 2, 1)
+    subject = Subject(solve, theory, tolerance, None if sparse else _errors_of(chosen))
     edges = [*(10.0**power for power in range(0, 16, 2) if 10.0**power < max_condition), max_condition]
     findings: list[Finding] = []
     with suppress(Hung):
@@ -169,10 +177,11 @@ def examine(
 
 def _due(chosen: Method, subject: Subject) -> list[str]:
     """The properties that apply to it."""
-    if chosen.requires:
-        return [name for name, feature in NAMED.items() if feature in chosen.requires]
+    if required := [name for name, feature in NAMED.items() if feature in chosen.requires]:
+        return required
     applies = {name: feature in chosen.supports for name, feature in NAMED.items()}
     applies |= {"backward_stability": subject.theory is Theory.STABLE, "standard_errors": bool(subject.errors)}
+    applies["bounds"] &= Feature.SPARSE not in chosen.requires
     # A library's way with a ridge may answer to another theory than its plain one.
     applies["ridge"] &= chosen.with_ridge is None
     return [name for name in PROPERTIES if applies.get(name, True)]
@@ -186,7 +195,7 @@ def _climb(
         tested, declined = _search(finding, subject, strategy, examples, chosen)
         if finding.failure or not tested:
             return
-        reached = max(float(np.linalg.cond(problem.X)) for problem in tested)
+        reached = max(float(np.linalg.cond(dense(problem.X))) for problem in tested)
         finding.holds_up_to = reached if declined and reached < ceiling / 10 else ceiling
 
 
@@ -196,6 +205,7 @@ def _search(
     """The problems on which the property held, and whether any was declined. A failure goes in the finding."""
     tested: list[Problem] = []
     declined, smallest = False, None
+    strategy = strategy.map(made_sparse) if Feature.SPARSE in chosen.requires else strategy
 
     def fails(problem: Problem) -> bool:
         nonlocal declined, smallest
@@ -230,13 +240,15 @@ def _search(
 
 
 def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, chosen: Method) -> str:
-    rows = "".join(f"    {row},\n" for row in problem.X.tolist())
+    rows = "".join(f"    {row},\n" for row in dense(problem.X).tolist())
     source = getattr(chosen.prepare, "source", chosen.name)
     solver = repr(source) if isinstance(source, str) else chosen.name.replace("lambda", "your_solver")
     kind = next(kind for kind, theory in KINDS.items() if theory is subject.theory)
     options = "" if kind == "stable" else f", kind={kind!r}"
     if subject.tolerance:
         options += f", tolerance={subject.tolerance!r}"
+    if Feature.SPARSE in problem.features:
+        options += ", sparse=True"
     for key in NAMED.keys() & problem.keywords.keys():
         if NAMED[key] in problem.features:
             options += f", {key}={np.array(problem.keywords[key]).tolist()}".replace("inf", "np.inf")
@@ -248,7 +260,15 @@ def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, cho
 
 
 def replay(
-    solver: Choice, name: str, X: Any, y: Any, *, kind: Kind = "stable", tolerance: float = 0, **keywords: Any
+    solver: Choice,
+    name: str,
+    X: Any,
+    y: Any,
+    *,
+    kind: Kind = "stable",
+    tolerance: float = 0,
+    sparse: bool = False,
+    **keywords: Any,
 ) -> None:
     """Test one property on one problem, as a counterexample does."""
     require_known(name, PROPERTIES, "property")
@@ -256,6 +276,6 @@ def replay(
     subject = Subject(in_process(chosen), KINDS[read_value("kind", kind, Kind)], tolerance, _errors_of(chosen))
     try:
         with suppress(NoPromise):
-            PROPERTIES[name](subject, Problem(X, y, **keywords))
+            PROPERTIES[name](subject, Problem(as_csr(X) if sparse else X, y, **keywords))
     except Declined as reason:
         raise AssertionError(f"it gave no answer: {reason}") from None

@@ -11,6 +11,7 @@ from functools import partial
 import numpy as np
 
 from ..core import Array, Cause, Cov, Problem, Theory, norm
+from ..core.sparse import dense, is_sparse
 from ..reference import Exact
 from ..reference.errors import relative_error
 from ..reference.linear import backward_error
@@ -139,7 +140,7 @@ def scaling(subject: Subject, problem: Problem) -> None:
 
 def input_unchanged(subject: Subject, problem: Problem) -> None:
     """Leaves X and y as they were, in either memory order."""
-    for X in np.array(problem.X, order="C"), np.array(problem.X, order="F"):
+    for X in [problem.X.copy()] if is_sparse(problem.X) else [problem.X.copy("C"), problem.X.copy("F")]:
         copy = replace(problem, X=X, y=problem.y.copy())
         try:
             subject.solve(copy)
@@ -147,7 +148,7 @@ def input_unchanged(subject: Subject, problem: Problem) -> None:
             raise
         except (AssertionError, Declined):
             pass  # the other properties speak of that
-        if not (np.array_equal(copy.X, problem.X) and np.array_equal(copy.y, problem.y)):
+        if not (np.array_equal(dense(copy.X), dense(problem.X)) and np.array_equal(copy.y, problem.y)):
             raise OverwroteInput
 
 

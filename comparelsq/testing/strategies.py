@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import scipy
 from hypothesis import strategies as st
 
 from ..core import Feature, Problem, column_norms
@@ -57,6 +58,14 @@ def problems(
         X, y = X - 2 * np.outer(mirror, mirror @ X), y - 2 * mirror * (mirror @ y)
         X[:, 0] = constant
     return Problem(X, y, **posing)
+
+
+def made_sparse(problem: Problem) -> Problem:
+    """Twice, down the diagonal and with the rows shuffled. That leaves the condition and the residual's share alone."""
+    rows = np.random.default_rng(0).permutation(2 * len(problem.y))
+    X, y = scipy.sparse.block_diag([problem.X, problem.X[:, ::-1]], format="csr"), np.append(problem.y, -problem.y)
+    weights = None if problem.weights is None else np.tile(problem.weights, 2)[rows]
+    return Problem(X[rows], y[rows], weights=weights, ridge=problem.ridge)
 
 
 @st.composite

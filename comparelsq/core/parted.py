@@ -1,0 +1,54 @@
+"""X as its dense columns and its sparse ones. A few dense columns would make most of a sparse product's work."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from .arrays import Array
+from .fill import require_room_for_gram
+from .sparse import is_sparse, times_rows
+
+SAMPLE_ROWS = 200
+DENSE_SHARE = 0.6  # of its entries, from which a column is multiplied faster as a dense one
+WORTH_PARTING = 50_000  # entries
+
+
+@dataclass(frozen=True)
+class Parted:
+    dense: Array
+    sparse: Any  # None for a dense X
+    is_dense: Array  # for each of X's columns
+
+    @classmethod
+    def of(cls, X: Any) -> "Parted":
+        rows, cols = X.shape
+        if not is_sparse(X):
+            return cls(X, None, np.ones(cols, bool))
+        X = X.astype(np.float64, copy=False)
+        if X.nnz >= WORTH_PARTING:
+            sample = X[:: -(-rows // SAMPLE_ROWS)]
+            is_dense = np.bincount(sample.indices, minlength=cols) >= DENSE_SHARE * sample.shape[0]
+            if 0 < is_dense.sum() < min(cols, 2 * X.nnz / rows):
+                return cls(X[:, np.flatnonzero(is_dense)].toarray(), X[:, np.flatnonzero(~is_dense)], is_dense)
+        return cls(np.empty((rows, 0)), X, np.zeros(cols, bool))
+
+    def times_rows(self, factors: Array) -> "Parted":
+        return replace(self, dense=times_rows(self.dense, factors), sparse=times_rows(self.sparse, factors))
+
+    def joined(self, of_dense: Array, of_sparse: Array) -> Array:
+        """In the order of X's columns."""
+        whole = np.empty(len(self.is_dense))
+        whole[self.is_dense], whole[~self.is_dense] = of_dense, of_sparse
+        return whole
+
+    def gram(self) -> Any:
+        """XᵀX, of a sparse X."""
+        require_room_for_gram(self.sparse, self.dense.shape[1])
+        G = self.sparse.T.tocsr() @ self.sparse
+        if not self.is_dense.any():
+            return G
+        across, corner = (scipy.sparse.csr_array(part.T @ self.dense) for part in (self.sparse, self.dense))
+        back = np.argsort(np.argsort(self.is_dense, kind="stable"))
+        return scipy.sparse.block_array([[G, across], [across.T.tocsr(), corner]], format="csr")[back][:, back]

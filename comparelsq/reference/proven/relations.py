@@ -1,0 +1,123 @@
+"""Dependences among sparse columns, held in integers, and the solution of minimum norm that they lead to."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy
+
+from ...core import Array, norm
+from ...core.cholesky import SparseCholesky, plus_diagonal
+from ...core.sparse import sharing_rows, times_rows
+from ..integers import bit_lengths, from_floats, to_floats
+from .refinement import Enclosure
+from .settling import Intervals
+from .system import UNDERFLOW
+
+PARTS = 5  # doubles, in which a coefficient of minimum norm is passed on
+GUARD_BITS = 200
+MOST_STEPS = 30
+
+
+class Relation(NamedTuple):
+    """X[:, columns] · values = 0. The last column is the one that is left out, and is in no other relation."""
+
+    columns: Array
+    values: Array  # Python integers
+
+
+def exact_product(X: Any, integers: Array) -> tuple[Array, int]:
+    """Integers P and a power e with X · integers = P · 2^e."""
+    entries, power = from_floats(X.data)
+    products, has_entries = np.zeros(X.shape[0], object), np.diff(X.indptr) > 0
+    if X.nnz:
+        products[has_entries] = np.add.reduceat(entries * integers[X.indices], X.indptr[:-1][has_entries])
+    return products, power
+
+
+@dataclass(frozen=True)
+class Relations:
+    """A basis N of the null space, with a row of the identity for each column left out, once N is scaled by those."""
+
+    each: list[Relation]
+    cols: int
+
+    @cached_property
+    def _flat(self) -> tuple[Array, Array, Array]:
+        """All columns and values, and where each relation starts among them."""
+        starts = np.cumsum([0, *(len(one.columns) for one in self.each)])
+        return (
+            np.concatenate([one.columns for one in self.each]),
+            np.concatenate([one.values for one in self.each]),
+            starts,
+        )
+
+    @cached_property
+    def _leads(self) -> Array:
+        _, values, starts = self._flat
+        return values[starts[1:] - 1]
+
+    @cached_property
+    def basis(self) -> Any:
+        """N in floats."""
+        columns, values, starts = self._flat
+        ratios = (values / np.repeat(self._leads, np.diff(starts))).astype(float)
+        return scipy.sparse.csc_array((ratios, columns, starts), (self.cols, len(self.each))).tocsr()
+
+    @cached_property
+    def groups(self) -> list[list[int]]:
+        labels = sharing_rows(self.basis.T.tocsr())
+        involved = np.unique(self._flat[0])
+        involved = involved[np.argsort(labels[involved], kind="stable")]
+        return sorted(group.tolist() for group in np.split(involved, np.flatnonzero(np.diff(labels[involved])) + 1))
+
+    def projection(self, powers: Array, units: Array) -> Callable[[Array], Array]:
+        """Off the null space, in floats, for columns that are divided by 2^powers and multiplied by `units`."""
+        basis = times_rows(self.basis, np.ldexp(1 / units, powers))
+        solve = _least_squares(basis)
+        return lambda v: v - basis @ solve(v @ basis)
+
+    @cached_property
+    def _solve(self) -> Callable[[Array], Array]:
+        return _least_squares(self.basis)
+
+    def least_norm(self, enclosure: Enclosure, powers: Array) -> Intervals:
+        """From a solution b that is 0 in the columns left out, given as z = b · 2^powers.
+
+        The one of minimum norm is what is left of b off N. Each step takes some Nt from it, exactly. What still lies
+        along N is at most ‖Nᵀb‖, as no singular value of N is under 1; and a projection does not enlarge b's own error.
+        """
+        columns, values, starts = self._flat
+        involved, places = np.unique(columns, return_inverse=True)
+        units = -powers[involved]
+        parts, power = from_floats(enclosure.parts[:, involved], units)
+        guard = GUARD_BITS + max(lead.bit_length() for lead in self._leads)
+        b, power = parts.sum(0) << guard, power - guard
+        own_error = np.ldexp(enclosure.radius, units.max())
+        for _ in range(MOST_STEPS):
+            along = to_floats(np.add.reduceat(values * b[places], starts[:-1]) // self._leads, power)
+            left = norm(np.abs(along) + np.ldexp(1.0, power))  # the division has rounded down
+            if not left > own_error:
+                break
+            steps, step_power = from_floats(self._solve(along))
+            steps = (steps << max(step_power - power, 0) >> max(power - step_power, 0)) // self._leads
+            np.subtract.at(b, places, values * np.repeat(steps, np.diff(starts)))
+        else:
+            left = np.inf
+        moved, radii = np.zeros((PARTS, self.cols)), np.full(self.cols, enclosure.radius)
+        for part in moved:  # 53 bits at a time
+            spare = np.maximum(bit_lengths(b) - 53, 0)
+            leading = b >> spare.astype(object)
+            part[involved], b = to_floats(leading, spare + power - units), b - (leading << spare.astype(object))
+        radii[involved] = np.ldexp(own_error + left, -units) + np.abs(to_floats(b, power - units)) + UNDERFLOW
+        others = enclosure.parts.copy()
+        others[:, involved] = 0
+        return Intervals(np.vstack([moved, others]), radii)
+
+
+def _least_squares(basis: Any) -> Callable[[Array], Array]:
+    """A product with nearly (NᵀN)⁻¹."""
+    G = (basis.T @ basis).tocsr()
+    return SparseCholesky(plus_diagonal(G, 1e-15 * G.diagonal())).solve

@@ -1,0 +1,93 @@
+"""The route for a sparse X. What it cannot prove, it marks."""
+
+from functools import partial
+
+import numpy as np
+
+from ...core import Array, Cov, Problem, norm
+from ...core.posing import Data
+from ...core.sparse import sharing_rows
+from ...core.text import counted, listing
+from ..integers import from_floats
+from .errors import standard_errors
+from .refinement import Refinement
+from .relations import Relations, exact_product
+from .result import Refined
+from .settling import Settled, as_they_are, first_aim, settle
+from .system import OutOfRange, System
+from .weak import Unprovable, sort_columns
+
+ROUNDS = 3
+
+
+def solve_sparse(data: Data | Problem, cov: Cov | None, wanted: int) -> Refined:
+    """With standard errors for the first `wanted` columns. Raises Unprovable if it has no answer to trust."""
+    try:
+        system = System(data.X, np.asarray(data.y, np.float64), data.weights, data.penalties)
+    except OutOfRange:
+        raise Unprovable("its numbers are so large or small that their squares leave the range of floats") from None
+    if not system.gram.diagonal().any():
+        raise Unprovable("X is all zeros")
+    columns = sort_columns(system)
+    factor, relations = columns.factor, Relations(columns.relations, system.cols) if columns.relations else None
+    refinement = Refinement(system, factor, [system.cols])
+    outputs = partial(relations.least_norm, powers=system.powers[:-1]) if relations else as_they_are
+    settled = settle(refinement, first_aim(refinement), ROUNDS, outputs)
+    if not (settled and settled.enclosure.radius < 2.0**-60 * (1 + norm(settled.enclosure.value))):
+        raise Unprovable("its condition number is too high for refinement to converge")
+    if not settled.whole and not columns.unverified:
+        settled = _with_exact_parts(system, settled, data.penalties, relations)
+    result = Refined.of(system, factor, settled, relations)
+    result.unverified = columns.unverified
+    _mark_doubts(result, data.terms if columns.unverified else ())
+    if cov:
+        result.stderr = np.full(system.cols, np.nan)
+        estimable = np.flatnonzero(result.estimable[:wanted])
+        result.stderr[estimable] = standard_errors(system, factor, settled, estimable, cov, data.groups)
+    return result
+
+
+def _mark_doubts(result: Refined, terms: tuple[str, ...]) -> None:
+    everything = list(range(len(result.coef)))
+    if result.unverified:
+        names = listing([terms[j] for j in result.unverified])
+        result.unproven, result.doubt = everything, f"the others give {names} to within rounding, but not verifiably"
+    elif not result.factor.proven:
+        result.unproven = everything
+        result.doubt = "refinement converged, but the condition number is too high to prove a bound on its error"
+    elif len(doubtful := np.flatnonzero(~result.settled.proven)):
+        result.unproven = doubtful.tolist()
+        result.doubt = (
+            f"{counted(len(doubtful), 'coefficient')} cannot be told from 0, or from the midpoint of two doubles, "
+            f"by an interval of ±{result.settled.radii[doubtful].max():.0e}"
+        )
+
+
+def _with_exact_parts(
+    system: System, settled: Settled, penalties: Array | None, relations: Relations | None
+) -> Settled:
+    """No interval settles a zero or a tie. But they are proven in each connected part whose gradient is exactly 0."""
+    X, labels = system.X, sharing_rows(system.X)
+    parts, power = from_floats(np.array([settled.coef, settled.to_ties]))
+    b = parts.sum(0)
+    (fitted, fitted_power), (y, y_power) = exact_product(X, b), from_floats(system.y)
+    residuals, residual_power = _difference(y, y_power, fitted, fitted_power + power)
+    is_perfect = not residuals.any()
+    if system.given_weights is not None:
+        weights, weight_power = from_floats(system.given_weights)
+        residuals, residual_power = weights * residuals, residual_power + weight_power
+    gradient, gradient_power = exact_product(X.T.tocsr(), residuals)
+    if penalties is not None:
+        ridge, ridge_power = from_floats(penalties)
+        gradient, _ = _difference(gradient, gradient_power + residual_power, ridge * b, ridge_power + power)
+    misses = np.flatnonzero(gradient).tolist()
+    if relations:  # it must have the least norm too
+        misses += [one.columns[-1] for one in relations.each if one.values @ b[one.columns]]
+    is_exact = ~np.isin(labels, labels[misses])
+    settled = settled._replace(proven=settled.proven | is_exact)
+    return settled._replace(rss=0.0, rss_proven=True) if is_perfect and not misses else settled
+
+
+def _difference(a: Array, a_power: int, b: Array, b_power: int) -> tuple[Array, int]:
+    power = min(a_power, b_power)
+    return (a << a_power - power) - (b << b_power - power), power
