@@ -3,7 +3,11 @@ BIN := .venv/bin
 READY := .venv/ready
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 
-.PHONY: test test-browser test-slow test-deep test-lowest report speed
+RIVALS := .venv-rivals
+WITH_RIVALS := PATH="$(CURDIR)/$(RIVALS)/bin:$$PATH:$(CURDIR)/$(RIVALS)/julia/bin"
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: test test-browser test-slow test-deep test-lowest test-rivals report scorecard speed
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -32,6 +36,23 @@ test-lowest: $(READY)
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --compile-bytecode \
 		--requirements pyproject.toml --extra sklearn --extra dask --extra test --editable .
 	.venv-lowest/bin/pytest -n 2 --dist worksteal
+
+# PyPI's torch is a CUDA build. For the small one, set PIP_EXTRA_INDEX_URL to PyTorch's index of CPU builds.
+$(RIVALS)/ready: $(READY)
+	command -v Rscript && command -v octave-cli && Rscript -e "library(Matrix)" || { $(SUDO) apt-get update -qq && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+		r-base-core r-cran-matrix octave >/dev/null; }
+	$(PYTHON) -m venv --clear $(RIVALS)
+	command -v julia || micromamba create --yes --quiet --prefix "$(CURDIR)/$(RIVALS)/julia" --channel conda-forge julia
+	$(RIVALS)/bin/python -m pip install --quiet torch==2.13.0
+	$(BIN)/uv pip install --quiet --python $(RIVALS) --editable ".[sklearn,spqr,jax,pyfixest,test]"
+	touch $@
+
+test-rivals: $(RIVALS)/ready
+	$(WITH_RIVALS) $(RIVALS)/bin/pytest -n 2 --dist worksteal -m rivals
+
+scorecard: $(RIVALS)/ready
+	$(WITH_RIVALS) $(RIVALS)/bin/comparelsq run --suite libraries --out reports/libraries
 
 report: $(READY)
 	$(BIN)/asv run

@@ -64,13 +64,39 @@ def ratios(names: list[str], problem: cl.Problem) -> list[float]:
 
 
 def exact(options: argparse.Namespace) -> Rows:
-    conditions = 1e2, 1e8, 1e14
-    yield "`exact` time ÷ lstsq time", *(f"κ = {figures(cond)}" for cond in conditions)
-    for shape in [*TALL, (100, 5), (50_000, 120)]:
-        yield shape, *(against(["lstsq", "exact"], shape, options.order, cond=cond)[0] for cond in conditions)
+    conditions = 1e2, 1e4, 1e8, 1e14
+    yield "`exact` time ÷ lstsq time, with a residual", *(f"κ = {figures(cond)}" for cond in conditions)
+    tall = []
+    for shape in [*TALL, (100, 5), (300_000, 3), (50_000, 120)]:
+        tall.append([against(["lstsq", "exact"], shape, options.order, cond=c, residual=0.1)[0] for c in conditions])
+        yield shape, *tall[-1]
+        if shape == TALL[-1]:
+            yield "**geometric mean of these four**", *map(statistics.geometric_mean, zip(*tall, strict=True))
+    large = (5000, 1000)
+    yield large, *(against(["lstsq", "exact"], large, options.order, cond=c, residual=0.1)[0] for c in conditions[:2])
+    t = np.linspace(0, 1, 2000)
+    basis = np.exp(-((np.subtract.outer(t, np.linspace(0, 1, 400)) / 0.0035) ** 2))
+    y = np.sin(9 * t) + np.random.default_rng(0).normal(0, 0.1, len(t))
+    yield "2,000 × 400 narrow Gaussians, down to underflow", *ratios(["lstsq", "exact"], cl.Problem(basis, y))
+
+
+def sparse(options: argparse.Namespace) -> Rows:
+    panel = "fixed_effects:rows=500000,workers=9000,firms=996,movers="
+    names = {"316 × 316 grid": "grid:side=316", "effects, mixed": f"{panel}mixed", "effects, few movers": f"{panel}few"}
+    problems = {title: partial(cl.generate, name) for title, name in names.items()}
     if options.data:
-        problem: Any = cl.read(options.data / "real/illc1850.mtx", rhs=options.data / "real/illc1850_rhs1.mtx")
-        yield "illc1850, at its κ of 1.4e3", *ratios(["lstsq", "exact"], problem), "", ""
+        files = options.data / "real/illc1850.mtx", options.data / "real/illc1850_rhs1.mtx"
+        problems["illc1850"] = partial(cl.read, files[0], rhs=files[1])
+    rows = []
+    for title, make in problems.items():
+        problem = make()
+        ours = (partial(solver, problem.X, problem.y) for solver in (cl.exact, cl.fit))
+        plain, qr, proven, fitted = race(call_of("sparse_cholesky", problem), call_of("spqr", problem), *ours, rounds=3)
+        rows.append((title, problem.shape, shown_seconds(plain), proven / plain, fitted / plain, qr / fitted))
+    # Only now, since SuiteSparseQR prints as it goes.
+    yield "sparse", "shape", "`sparse_cholesky`", "`exact` ÷ that", "`fit` ÷ that", "`spqr` ÷ `fit`"
+    yield from rows
+    yield "**geometric mean**", "", "", *map(statistics.geometric_mean, zip(*(row[3:] for row in rows), strict=True))
 
 
 def fit(options: argparse.Namespace) -> Rows:
@@ -241,7 +267,8 @@ def _cell(value: Any) -> str:
 
 def main() -> None:
     parts = {
-        part.__name__: part for part in (exact, fit, regression, constrained, nist, evaluations, harness, functions)
+        part.__name__: part
+        for part in (exact, fit, sparse, regression, constrained, nist, evaluations, harness, functions)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))

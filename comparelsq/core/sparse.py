@@ -50,6 +50,11 @@ def column_counts(X: Any) -> Any:
     return np.bincount(X.indices, minlength=X.shape[1])
 
 
+def is_wide(X: Any) -> bool:
+    """Whether more columns than rows have entries. They then depend on each other in no simple way."""
+    return X.shape[0] < X.shape[1] and X.shape[0] < np.count_nonzero(column_counts(X))
+
+
 def sharing_rows(X: Any) -> Any:
     """A label for each column, from 0 up, which is the same for those that a chain of rows joins."""
     firsts = X.indices[np.repeat(X.indptr[:-1], np.diff(X.indptr))]  # each entry is linked to its row's first

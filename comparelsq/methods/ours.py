@@ -37,6 +37,8 @@ def _solution(solver: Callable[..., Any], problem: Problem, **options: Any) -> S
 
 
 def call_of(name: str, problem: Problem) -> str:
+    if problem.absorbed and problem.cov:  # X alone does not say whose errors are wanted
+        return f"comparelsq.{name}(problem).coef"
     arguments = ["X", "y"]
     if problem.weights is not None:
         arguments.append("weights=w")

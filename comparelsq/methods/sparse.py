@@ -7,6 +7,15 @@ from ..core import Array, NotApplicable, Problem, Solution, Status
 from ..core.cholesky import SparseCholesky, plus_diagonal
 from ..core.fill import require_room_for_gram
 
+SPLU_CALL = (
+    "A = scipy.sparse.block_array([[scipy.sparse.eye_array(len(y)), X], [X.T, None]], format='csc'); "
+    "scipy.sparse.linalg.splu(A).solve(numpy.pad(y, (0, X.shape[1])))[len(y):]"
+)
+SPQR_CALL = (
+    "n = X.shape[1]; Q, R, E = pyspqr.qr(X); "
+    "E.T @ scipy.sparse.linalg.spsolve_triangular(R[:n], (Q.T @ y)[:n], lower=False)"
+)
+
 
 def sparse_cholesky(problem: Problem) -> Solution:
     """XᵀX = LDLᵀ by QDLDL, in an order of approximately minimum degree.

@@ -22,6 +22,7 @@ from .errors import (
     worst_digits,
 )
 from .protocol import Score, facts_of
+from .routes import with_gram
 from .sensitivity import digits_of
 from .solution import Exact
 from .solving import solve
@@ -49,7 +50,7 @@ class LinearReference:
     def __init__(self, problem: Problem, brief: bool = False) -> None:
         """A brief one has no advice and no `entry_digits`, so it may excuse what a full one blames."""
         self.bounds, given, problem = problem.bounds, problem, problem.made_dense()
-        self.exact = solve(problem, checked_cov(problem))
+        self.exact = with_gram(problem, checked_cov(problem))
         self._facts = _describe(problem, self.exact, brief)
         self._facts.entries = given.X.size if is_sparse(given.X) else None
         self._advice = [] if brief else advise(problem, self.exact, self._facts)

@@ -12,15 +12,17 @@ from ..core.arguments import data_of
 from ..core.arrays import as_vector, is_dask
 from ..core.posing import Data, Keywords
 from ..core.rows import require_finite
-from ..core.sparse import is_small, is_sparse
-from .proven.dense import solve_dense
+from ..core.sparse import is_small, is_sparse, is_wide
+from .proven.dense import is_wide_in_range, solve_dense
 from .proven.result import Refined
 from .proven.sparse import solve_sparse
 from .proven.weak import Unprovable
 from .result import Result
+from .solution import Exact
 from .solving import complete, solve
 
 MOST_GRAM_COLUMNS = 2000  # of a sparse X: its exact Gram matrix has the square of this many long integers
+TRIMMED = 2.0**-128  # of a column's norm
 
 
 class UnprovenWarning(UserWarning):
@@ -59,20 +61,41 @@ def quickest(data: Data | Problem, cov: Cov | None, demand: Demand = Demand.EXAC
     X, y, weights = data.X, data.y, data.weights
     if is_sparse(X) and not data.bounds:
         return _of_sparse(data, cov, demand)
-    is_tall = X.shape[0] >= X.shape[1] or (data.penalties is not None and is_small(X.shape[1], X.shape[1]))
-    is_plain = is_tall and not (cov or data.bounds or any(map(is_dask, (X, y, weights))))
-    if is_plain and (refined := solve_dense(X, y, weights, data.penalties)):
+    if not cov and _may_refine(data) and (refined := solve_dense(X, y, weights, data.penalties)):
         complete(refined, data)
         return refined
-    return solve(data, cov)
+    return with_gram(data, cov)
+
+
+def _may_refine(data: Data | Problem) -> bool:
+    rows, cols = data.X.shape
+    is_tall = rows >= cols or (data.penalties is not None and is_small(cols, cols))
+    return is_tall and not (data.bounds or is_sparse(data.X) or any(map(is_dask, (data.X, data.y, data.weights))))
+
+
+@np.errstate(all="ignore")
+def with_gram(data: Data | Problem, cov: Cov | None) -> Exact:
+    """Entries far under their column's largest would make the Gram matrix's integers very long.
+
+    Where refinement proves the solution, the condition is under 1e8, and no error, score or fact can show them.
+    """
+    may_trim = _may_refine(data) and not (cov and cov.robust) and data.weights is None and is_wide_in_range(data.X)
+    refined = solve_dense(data.X, data.y, None, data.penalties) if may_trim else None
+    if not (refined and refined.relative_residual > TRIMMED**0.5):
+        return solve(data, cov)
+    steps = np.ldexp(TRIMMED, refined.powers[:-1])
+    result = solve(Data(np.rint(data.X / steps) * steps, data.y, penalties=data.penalties), cov)
+    result.coef, result.rss = refined.coef, refined.rss
+    complete(result, data)
+    return result
 
 
 def _of_sparse(data: Data | Problem, cov: Cov | None, demand: Demand) -> Result:
     rows, cols = data.X.shape
-    is_wide = rows < cols and data.penalties is None
-    has_gram = cols <= MOST_GRAM_COLUMNS or (is_wide and is_small(rows, cols))
+    by_rows = data.penalties is None and is_wide(data.X)
+    has_gram = cols <= MOST_GRAM_COLUMNS or by_rows
     needs_gram = cov is not None and (cov.needs_leverage or not data.absorbed)
-    if has_gram and (needs_gram or (is_wide and not data.absorbed)):
+    if has_gram and (needs_gram or (by_rows and not data.absorbed)):
         return _by_gram(data, cov)
     if cov and needs_gram:
         raise InputError(_too_many_for_errors(cov, cols))

@@ -13,7 +13,7 @@ from ..core.bounds import Bounds
 from ..core.options import Digits, read_value
 from ..core.posing import Data, Keywords
 from ..core.rows import require_finite
-from ..core.sparse import is_small, is_sparse
+from ..core.sparse import is_small, is_sparse, is_wide
 from ..core.text import inert, listing
 from ..reference.routes import Demand, quickest
 from ..reference.sensitivity import digits_of
@@ -90,7 +90,8 @@ def _by_default(data: Data) -> Answer | None:
     if is_sparse(data.X):
         if not (data.cov or data.bounds) and (answer := by_sparse_cholesky(data)):
             return answer
-        if not data.bounds and (data.absorbed or not is_small(*data.X.shape)):
+        needs_dense = data.bounds or (data.penalties is None and is_wide(data.X))
+        if data.absorbed or not (needs_dense or is_small(*data.X.shape)):
             return _exactly(data, Demand.ACCURATE)
         data = replace(data, X=as_real(data.X, "X"))
     return _bounded(data, data.bounds) if data.bounds else _in_any_units(data)

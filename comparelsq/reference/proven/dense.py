@@ -29,7 +29,7 @@ def solve_dense(X: Array, y: Array, weights: Array | None, penalties: Array | No
         return None
     aim = first_aim(refinement)
     cost = sum(depth + READING for depth in refinement.likely_depths(aim))
-    if cost > _cost_of_gram(system) and not _is_wide_in_range(X):
+    if cost > _cost_of_gram(system) and not is_wide_in_range(X):
         return None
     settled = settle(refinement, aim, ROUNDS)
     return Refined.of(system, factor, settled) if settled and settled.whole else None
@@ -42,6 +42,6 @@ def _cost_of_gram(system: System) -> float:
     return cost if system.weights is None else 2 * cost
 
 
-def _is_wide_in_range(X: Array) -> bool:
+def is_wide_in_range(X: Array) -> bool:
     sample = np.abs(X[:: -(-len(X) // 100)], dtype=np.float64)
     return bool(((sample > 0) & (sample < WIDE_RANGE * sample.max(0))).any())

@@ -9,6 +9,7 @@ from ...core import Array, norm
 from ...core.arrays import U
 from ...core.cholesky import Cholesky, cholesky, least_eigenvalue, plus_diagonal
 
+SAFETY = 1.01  # covers the terms of second order in every bound, and the rounding in evaluating them
 SHIFTS = 1 / 2, 1 / 16, 1 / 256  # of the least eigenvalue as estimated, which may be too high
 
 
@@ -35,25 +36,25 @@ class Factor:
         """
         direction, kept = -fitted, self.kept.copy()
         direction[column], kept[column] = 1, True
-        floor = 1 / (1 / self.floor + (norm(direction) + radius) ** 2 / least) * 0.99  # for its own rounding
+        floor = 1 / (1 / self.floor + (norm(direction) + radius) ** 2 / least) / SAFETY
         return replace(self, kept=kept, floor=floor, borders=(*self.borders, direction / least**0.5))
 
 
 def factor_of(G: Any, gram_error: float, kept: Array | None = None) -> Factor | None:
-    """For a computed G, with a diagonal of at most 1, that is within `gram_error` of the true one in norm.
+    """For a computed G, with a diagonal of at most d, that is within `gram_error` of the true one in norm.
 
     Suppose that Cholesky completes on G − sI, with kᵢ entries off the diagonal in row i. Then it is the exact factor
-    of G − sI + E, where |Eᵢⱼ| ≤ u√((kᵢ + 4)(kⱼ + 4)) to first order (Demmel's bound, as Rump sharpens it in
-    "Verification of positive definiteness", BIT 46, 2006). So ‖E‖ ≤ uΣ(kᵢ + 4), and no eigenvalue of the true G is
-    under s − ‖E‖ − gram_error. Both errors are doubled, for the terms of second order.
+    of G − sI + E, where |Eᵢⱼ| ≤ ud√((kᵢ + 4)(kⱼ + 4)) to first order (Demmel's bound, as Rump sharpens it in
+    "Verification of positive definiteness", BIT 46, 2006). So ‖E‖ ≤ udΣ(kᵢ + 4), and no eigenvalue of the true G is
+    under s − ‖E‖ − gram_error.
     """
     size, strong = G.shape[0], slice(None) if kept is None else np.flatnonzero(kept)
     G = G if kept is None else G[strong][:, strong]
     if not (plain := cholesky(G)).is_definite or not (estimate := least_eigenvalue(plain.solve, G.shape[0])) > 0:
         return None
-    error = 2 * (U * (plain.entries + 4 * size) + gram_error)
+    error = SAFETY * (U * (plain.entries + 4 * size) * G.diagonal().max() + gram_error)
     found = Factor(plain, strong, np.ones(size, bool) if kept is None else kept, estimate / 2, proven=False)
-    for shift in (share * estimate for share in SHIFTS if share * estimate > 2 * error):
+    for shift in (share * estimate for share in SHIFTS if share * estimate > SAFETY * error):
         if cholesky(plus_diagonal(G, -shift)).is_definite:
             return replace(found, floor=shift - error, proven=True)
     return found

@@ -18,11 +18,10 @@ import numpy as np
 
 from ...core import Array, norm
 from ...core.arrays import U
-from .factor import Factor
+from .factor import SAFETY, Factor
 from .ladder import condensed, total
 from .system import Errors, Moments, System
 
-SAFETY = 1.01  # covers the terms of second order in every bound, and the rounding in evaluating them
 MOST_PARTS = 12
 MOST_STEPS = 40
 TYPICAL = 16  # times under u/λ is the relative error of a solve, as a rule

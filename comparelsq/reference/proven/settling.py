@@ -11,7 +11,8 @@ from ...core import Array, norm
 from ...core.arrays import U
 from ...core.twofold import two_sum
 from ..integers import from_floats
-from .refinement import SAFETY, Enclosure, Refinement
+from .factor import SAFETY
+from .refinement import Enclosure, Refinement
 from .system import UNDERFLOW, System
 
 CHANCE = 0.25  # the share of problems that may need a second round, were every error as large as its bound

@@ -2,7 +2,7 @@
 
 Every scaling is by a power of two, and so exact. The power of four in each weight goes into its row, which leaves
 weights in [1, 4). A sum of k products errs by at most ku of the sum of their magnitudes, in any order (Higham,
-Accuracy and Stability, section 3.1). Terms of second order, and the rounding of the bounds, are left to `refinement`.
+Accuracy and Stability, section 3.1). Terms of second order, and the rounding of the bounds, are left to SAFETY.
 """
 
 import math
