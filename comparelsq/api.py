@@ -1,7 +1,7 @@
 """`compare`, and what it returns."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -15,6 +15,7 @@ from .measure.loop import Job, Progress, measure
 from .measure.results import TRIAL_COLUMNS, Results
 from .measure.session import Session
 from .methods import Choice, choose, listed, method, methods_for
+from .methods import load as load_method
 from .readers import read
 from .report.document import Section
 from .report.recommendation import remedies
@@ -96,7 +97,7 @@ def compare(
     X: AnyProblem | Iterable[AnyProblem] | Any,
     y: Any = None,
     *,
-    methods: Choice | Iterable[Choice] | None = None,
+    methods: Choice | Iterable[Choice] | Mapping[str, Choice] | None = None,
     digits: float | None = None,
     timeout: float | None = None,
     reference_timeout: float | None = None,
@@ -106,8 +107,8 @@ def compare(
 ) -> Comparison:
     """Run, time and score methods on a problem, a list of problems, X and y as given, or a DataFrame.
 
-    methods: names such as "qr" or "gd:rate=0.01", and functions (X, y) -> coefficients; or "all". The default is
-    the calls that people make, or all on a generated problem.
+    methods: names such as "qr" or "gd:rate=0.01", and functions (X, y) -> coefficients; or a dict of those by
+    label; or "all", or "rivals". The default is the calls that people make, or all on a generated problem.
     digits: what a recommendation must reach. timeout: seconds for each trial.
     reference_timeout: seconds for each problem's reference, by default 600. threads: for BLAS.
     progress: called with the trials done, the trials in all, and what is being done.
@@ -155,6 +156,8 @@ def _problems(X: Any, y: Any, posing: dict[str, Any]) -> list[AnyProblem]:
 
 def solve(name: str, X: AnyProblem | Any, y: Any = None, **keywords: Any) -> Solution:
     """Call one method of the table, here and untimed. Check `.status` before you use `.coef`."""
+    if reason := load_method(method(name)):
+        raise InputError(f"{name}: {reason}")
     try:
         return method(name)(reposed(X, **keywords) if isinstance(X, AnyProblem) else problem_of(X, y, **keywords))
     except NotApplicable as reason:

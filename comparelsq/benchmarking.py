@@ -82,7 +82,7 @@ class Block:
     def timing(self, problem: str, method_name: str) -> Timing | None:
         """None if there is no answer to time."""
         [trial], chosen = self._results(problem, method_name).trials, self.methods[method_name]
-        if trial.coef is None or trial.seconds is None:
+        if trial.coef is None or trial.seconds is None or chosen.versions:  # another runtime keeps its own time
             return None
         warm_up(_problem(problem), chosen)
         call = chosen.ready(_problem(problem))
@@ -147,6 +147,7 @@ class _InThisProcess:
             return attempt(self.problem, method, default_timeout(self.problem, method), timed=False)
         with Session([method]) as session:  # if it hangs or crashes, that must be a row and not asv's failure
             posed = session.pose(self.problem, [method])
+            _environment().update(session.loaded[method.name].versions)
             try:
                 return posed.attempt(method)
             finally:

@@ -8,7 +8,7 @@ from helpers import LINEAR_ONLY, scored
 
 import comparelsq as cl
 from comparelsq.measure.journal import methods_of
-from comparelsq.methods import METHODS, choose, defaults, method
+from comparelsq.methods import METHODS, RIVALS, choose, defaults, method
 from comparelsq.problems.curves import CURVES
 from comparelsq.problems.named import GENERATORS, summary
 from comparelsq.problems.suites import SUITES
@@ -180,4 +180,4 @@ def test_bad_names_and_options(make, spec, cause):
 def test_no_cell_is_in_a_suite_twice(suite):
     cells = [(p, m.name) for block in SUITES[suite] for p in block.problems for m in methods_of(block)]
     assert len(cells) == len(set(cells))
-    assert suite == "quick" or set(METHODS) <= {name for _, name in cells}
+    assert suite == "quick" or set(RIVALS if suite == "libraries" else METHODS) <= {name for _, name in cells}

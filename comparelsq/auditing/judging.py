@@ -162,9 +162,8 @@ def _remedies(claim: Claim, reference: Reference) -> Iterator[str]:
     """Those that were tried and are right: the library's own first."""
     problem, facts, theirs = claim.problem, reference.facts(), METHODS.get(claim.method)
     candidates = [(ours.call_for(problem).removesuffix(".coef"), ours) for ours in (METHODS["fit"], METHODS["exact"])]
-    # On dependent columns a lower cut-off keeps rounding noise, and could work only by luck.
-    if theirs and theirs.remedy and claim.as_in_table and facts.has_full_rank:
-        candidates.insert(0, (theirs.remedy.setting, replace(theirs, run=theirs.remedy.run)))
+    if theirs and claim.as_in_table and (remedy := theirs.remedy_for(facts.has_full_rank)):
+        candidates.insert(0, (remedy.setting, theirs.with_remedy(remedy)))
     for setting, method in candidates:
         trial = _tried(method, problem, reference, with_errors=claim.stderr is not None)
         if trial and not trial.wrong and trial.cause is Cause.NONE:

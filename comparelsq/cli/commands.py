@@ -83,7 +83,7 @@ def _finish(result: "Comparison", sections: list["Section"], as_json: bool, page
     nargs=-1,
     required=True,
     metavar="SOURCE...",
-    help="Files, - for standard input, or generators such as randsvd:cond=1e8.",
+    help="Files, - for standard input, or generators such as 'randsvd:cond=1e4|1e8'.",
 )
 @METHODS
 @option("--digits", type=float, help="Digits to reach; by default 10, or as many as survive rounding.")
@@ -146,7 +146,7 @@ def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) 
 
 
 @app.command()
-@option("--suite", default="standard", help="quick, standard or full.")
+@option("--suite", default="standard", help="quick, standard, full or libraries.")
 @option("--out", type=Path, default="reports", metavar="DIR", help="The report's folder.")
 @option("--methods", metavar="A,B", help="Methods to add, such as module:function.")
 @FORMATS
@@ -166,7 +166,7 @@ def run(suite: str, out: Path, methods: str | None, formats: str, **limits: Any)
     with journal_in(page_paths(out)[0].parent) as journal:
         with started_early(limits["threads"]), progress_shown() as progress:
             results = measure_suite(blocks, extra, journal, progress, **limits)
-        results.command = _command()
+        results.command, results.suite = _command(), suite
         from ..report.publish import publish
 
         print(f"Wrote {publish(results, out, formats=forms)}")
@@ -196,7 +196,7 @@ def report(results: tuple[Path, ...], out: Path | None, against: Path | None, fo
 
 
 @app.command()
-@argument("solver", help="module:function, or a method's name.")
+@argument("solver", help="module:function, file.R:function, or a method's name.")
 @option("--kind", default="stable", help="The bound to meet: stable, forward, normal (κ²u) or iterative.")
 @option("--tolerance", type=float, default=0, help="An iterative solver's stopping tolerance.")
 @option(

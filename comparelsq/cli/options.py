@@ -10,7 +10,9 @@ from click import option
 if TYPE_CHECKING:
     from ..readers import Reading
 
-METHODS = option("--methods", metavar="A,B", help="Names, name:option=value, module:function, or all.")
+METHODS = option(
+    "--methods", metavar="A,B", help="Names, name:option=value, module:function, file.R:function, all or rivals."
+)
 TIMEOUT = option(
     "--timeout", type=float, metavar="SECONDS", help="The limit for each trial; by default it grows with size."
 )

@@ -49,6 +49,7 @@ class Cause(StrEnum):
     TOLERANCE = "tolerance", "stopped at its tolerance"
     MISSED_DEPENDENCE = "missed_dependence", "missed that the columns are dependent"
     SQUARED_CONDITION = "squared_condition", "squared the condition number"
+    SINGLE_PRECISION = "single_precision", "computed in float32"
     UNITS = "units", "sensitive to the columns' units"
     UNEVEN_ROWS = "uneven_rows", "sensitive to the rows' sizes"
     INTEGER_OVERFLOW = "integer_overflow", "X.T @ X overflows unless X is made float first"

@@ -1,7 +1,9 @@
 """What a method declares of itself, its three steps, and its answer."""
 
+import operator
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 from functools import cached_property, partial
 from typing import Any
@@ -12,6 +14,8 @@ from .findings import Cause, Status
 from .options import format_spec
 from .problem import AnyProblem, Feature, Problem, checked_cov
 from .sparse import is_small, is_sparse
+
+SCRATCH = "COMPARELSQ_SCRATCH"  # the variable that names a worker's folder
 
 
 @dataclass
@@ -32,6 +36,25 @@ class Solution:
 
 class NotApplicable(Exception):
     """Raised by a method that is not meant for this problem; the trial is `skipped`."""
+
+
+class NotInstalled(Exception):
+    """The message names the program."""
+
+
+class Crashed(Exception):
+    """Another program that a method runs in has ended."""
+
+
+class SelfTimed(ABC):
+    """A prepared call that runs in another program, and is timed by that program's clock."""
+
+    @abstractmethod
+    def lap(self, number: int) -> tuple[float, Any]:
+        """The seconds for each of so many calls, and the last one's answer."""
+
+    def __call__(self) -> Any:
+        return self.lap(1)[1]
 
 
 class Family(StrEnum):
@@ -85,7 +108,8 @@ class Remedy:
     """A library's own setting for when its default loses digits."""
 
     setting: str
-    run: Callable[..., Array | Solution]
+    run: Callable[..., Array | Solution] | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)  # where those are enough
 
 
 def unchanged(problem: AnyProblem) -> AnyProblem:
@@ -107,9 +131,10 @@ class Method:
     call: str | Callable[[Problem], str] = ""  # the line of Python that a user would write, if a library has one
     imports: tuple[str, ...] = ()
     install: str = ""  # how to get what it needs, if that is optional
+    versions: Callable[[], dict[str, str]] | None = None  # of another ecosystem's runtime, which this starts
     supports: frozenset[Feature] = frozenset({Feature.LINEAR})
     requires: frozenset[Feature] = frozenset()  # without which it would only repeat another method
-    prepare: Callable[[Any], Any] = unchanged  # untimed: convert, upload, compile
+    prepare: Callable[..., Any] = unchanged  # untimed: convert, upload, compile
     fetch: Callable[[Any], Solution] = as_solution  # untimed: from what `run` gave
     scales_rows: bool = False  # it knows no weights, so it is given scaled rows, as its users must
     covariances: frozenset[Cov] = frozenset()  # the standard errors that it offers
@@ -118,16 +143,40 @@ class Method:
     isolation: Isolation = Isolation.SHARED_WORKER
     assumes: Assumes = Assumes.INDEPENDENT_COLUMNS
     single: str = "float32"  # the precision in which it solves float32 input
+    double: str = "float64"  # and float64 input
     cutoff: float = 0  # relative size under which it drops singular values without reporting a rank
     tolerance: float = 0  # the default of its stopping rule
     remedy: Remedy | None = None
+    remedy_if_dependent: Remedy | None = None  # a lower cut-off would there keep rounding noise, and work only by luck
     with_ridge: Theory | None = None  # where a ridge sends it to another algorithm
     sparse_tolerance: float = 0  # where a sparse X sends it to an iterative one
     options: Mapping[str, Any] = field(default_factory=dict)
+    label: str = ""  # the user's name for it
 
     @property
     def name(self) -> str:
-        return format_spec(self.base_name, self.options)
+        return self.label or format_spec(self.base_name, self.options)
+
+    @property
+    def definition(self) -> Callable[..., Any]:
+        """The step that takes its options and has its docstring: `prepare`, if that returns the very call to time."""
+        return self.prepare if self.run is operator.call else self.run
+
+    @property
+    def own_options(self) -> Mapping[str, Any]:
+        """Those whose meaning we know, which is none of a user's function."""
+        return {} if self.family is Family.USER else self.options
+
+    def precision(self, dtype: str) -> str:
+        """In which it solves input of this type."""
+        return self.own_options.get("dtype") or (self.single if dtype == "float32" else self.double)
+
+    def remedy_for(self, has_full_rank: bool) -> Remedy | None:
+        return self.remedy if has_full_rank else self.remedy_if_dependent
+
+    def with_remedy(self, remedy: Remedy) -> "Method":
+        """Under the same name."""
+        return replace(self, run=remedy.run or self.run, options={**self.options, **remedy.options}, label=self.name)
 
     @property
     def standard(self) -> bool:
@@ -140,7 +189,7 @@ class Method:
 
     @property
     def stops_at(self) -> float:
-        return self.options.get("tolerance") or self.tolerance
+        return self.own_options.get("tolerance") or self.tolerance
 
     def handles(self, features: frozenset[Feature]) -> bool:
         return self.requires <= features <= self.supports
@@ -159,7 +208,9 @@ class Method:
     def call_for(self, problem: AnyProblem) -> str:
         """Empty where the line would not do what the trial does."""
         if self.takes_dense_copy(problem):
-            return (call := self.call_for(self.given(problem))) and f"X = X.toarray(); {call}"
+            return (call := self.call_for(self.given(problem))) and (
+                call if self.versions else f"X = X.toarray(); {call}"
+            )
         if self.options or not self.handles(problem.features):
             return ""
         if isinstance(self.call, str) and problem.features & {Feature.RIDGE, Feature.BOUNDS}:
@@ -183,6 +234,8 @@ class Method:
             raise NotApplicable(f"does not solve {' or '.join(sorted(unsupported - {Feature.SPARSE}))}")
         if missing := self.requires - problem.features:
             raise NotApplicable(f"is only for {' and '.join(sorted(missing))}")
+        if self.run is operator.call:
+            return self.prepare(problem, **self.options)
         prepared, run = self.prepare(problem), partial(self.run, **self.options)
         call: Callable[[], Any] = partial(run, prepared)
         if self.scales_rows and problem.weights is not None:

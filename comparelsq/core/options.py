@@ -4,6 +4,7 @@ import difflib
 import inspect
 import math
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -68,6 +69,15 @@ def read_options(owner: str, known: Mapping[str, inspect.Parameter], given: Mapp
     return {key: read_value(f"{key} of {owner}", value, known[key].annotation) for key, value in given.items()}
 
 
+def plain_value(text: str) -> Any:
+    """Of an option of the user's own function, which no annotation describes."""
+    for kind in int, float:
+        with suppress(ValueError):
+            if math.isfinite(number := kind(text)):
+                return number
+    return {"true": True, "false": False}.get(text.lower(), text)
+
+
 def require_known(name: str, known: Collection[str], what: str) -> None:
     if name not in known:
         close = difflib.get_close_matches(name, known, 1)
@@ -97,6 +107,6 @@ def format_spec(name: str, options: Mapping[str, Any]) -> str:
     def text(value: Any) -> str:
         if isinstance(value, float) and float(f"{value:g}") == value:
             return f"{value:g}".replace("e+0", "e").replace("e+", "e").replace("e-0", "e-")
-        return str(value).lower()
+        return str(value).lower() if isinstance(value, bool) else str(value)
 
     return f"{name}:{','.join(f'{key}={text(value)}' for key, value in options.items())}" if options else name

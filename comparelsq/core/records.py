@@ -101,9 +101,9 @@ class Facts:
 
     @property
     def in_condition_sweep(self) -> bool:
-        """Whether only its shape and condition set it apart."""
+        """Whether only its shape, condition and residual set it apart."""
         is_plain = not (self.weighted or self.ridge or self.bounds)
-        return self.generator == "randsvd" and self.dtype == "float64" and not self.settings["residual"] and is_plain
+        return self.generator == "randsvd" and self.dtype == "float64" and is_plain
 
 
 @dataclass
@@ -145,6 +145,8 @@ class Trial:
     stderr: list[float | None] | None = None
     se_digits: float | None = None
     certified_se_digits: float | None = None
+    varies: bool = False  # identical calls gave different answers; `coef` is then the worst
+    other_coefs: list[list[float]] | None = None  # some of the rest
     dense_copy: bool = False  # it was given one, of a sparse X
 
 

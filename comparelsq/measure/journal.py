@@ -52,7 +52,7 @@ def measure_suite(
     threads: int = 1,
     reference_timeout: float | None = None,
 ) -> Results:
-    built_in = {one.name: one for block in blocks for one in methods_of(block)}
+    built_in = {one.name: one for block in blocks for one in methods_of(block) if one not in extra}
     with Session([*built_in.values(), *extra], timeout, threads, reference_timeout) as session:
         extra = [session.declared(one) for one in extra]
         jobs = [

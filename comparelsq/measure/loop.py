@@ -111,10 +111,11 @@ def _facts(reference: Reference) -> Facts:
 def _judged(trial: Trial, method: Method, reference: Reference, posed: Posed) -> Trial:
     """Scored; and where a library's default let it down, with the library's own remedy if that works."""
     trial, facts = score(trial, reference, method), reference.facts()
-    let_down = trial.silently_wrong or trial.cause is Cause.TRUNCATED
-    # On dependent columns a lower cut-off keeps rounding noise, and could work only by luck.
-    if let_down and method.remedy and not method.options and facts.has_full_rank:
-        mended = posed.attempt(replace(method, run=method.remedy.run), timed=False)
-        if mended.status is Status.OK and not (mended := score(mended, reference, method)).wrong and not mended.cause:
-            trial.remedy, trial.remedy_digits = method.remedy.setting, getattr(mended, facts.judged_by)
+    has_failed = trial.wrong or trial.status in (Status.FAILED, Status.MAX_STEPS)
+    let_down = facts.determined and (has_failed or trial.cause in (Cause.TRUNCATED, Cause.SINGLE_PRECISION))
+    remedy = method.remedy_for(facts.has_full_rank)
+    if let_down and remedy and method.options.keys() <= {"dtype"}:  # other options are the user's own choice
+        mended = posed.attempt(better := method.with_remedy(remedy), timed=False)
+        if mended.status is Status.OK and not (mended := score(mended, reference, better)).wrong and not mended.cause:
+            trial = replace(trial, remedy=remedy.setting, remedy_digits=getattr(mended, facts.judged_by))
     return trial

@@ -13,6 +13,7 @@ import cloudpickle
 from ..core import AnyProblem, Family, Feature, InputError, Isolation, Method, Status, Trial
 from ..core.sparse import is_sparse
 from ..methods import declared, load
+from ..methods.users import files_of
 from .environment import digest
 from .trial import attempt
 from .worker import Loss, Worker, WorkerLost
@@ -33,6 +34,7 @@ def preload(worker: Worker, methods: list[Method]) -> None:
 class Loaded(NamedTuple):
     supports: frozenset[Feature]
     source: str  # a hash of the code that the import ran
+    versions: dict[str, str]  # of another ecosystem's runtime
 
 
 def load_in(worker: Worker, method: Method) -> Loaded:
@@ -88,7 +90,9 @@ def _load(packed: bytes) -> Loaded:
     before = set(sys.modules)
     method = _unpack(packed)
     files = [getattr(module, "__file__", None) for name, module in sys.modules.copy().items() if name not in before]
-    return Loaded(method.supports, digest(Path(file) for file in files if file and Path(file).is_file()))
+    files = [*files, *files_of(method)] if method.family is Family.USER else []
+    versions = method.versions() if method.versions and not load(method) else {}
+    return Loaded(method.supports, digest(Path(file) for file in files if file and Path(file).is_file()), versions)
 
 
 def _unpack(packed: bytes) -> Method:

@@ -20,6 +20,7 @@ class Results:
     trials: list[Trial] = field(default_factory=list)
     command: str = ""  # makes these trials again
     timer: str = "built-in"
+    suite: str = ""  # if `comparelsq run` made them
 
     def merge(self, other: "Results") -> None:
         """Add another run's trials. One report states one environment, so theirs must agree."""
@@ -37,7 +38,7 @@ class Results:
         self.trials = list({(trial.problem, trial.method): trial for trial in self.trials + other.trials}.values())
 
     def header(self) -> dict[str, Any]:
-        return {"environment": self.environment, "command": self.command, "timer": self.timer}
+        return {"environment": self.environment, "command": self.command, "timer": self.timer, "suite": self.suite}
 
     def to_json(self) -> dict[str, Any]:
         problems, trials = map(record, self.problems.values()), map(record, self.trials)
@@ -54,7 +55,7 @@ class Results:
             trial.status, trial.cause = Status(trial.status), Cause(trial.cause)
             if not trial.base_name:
                 complete(trial, problems[trial.problem])
-        return cls(saved["environment"], problems, trials, saved["command"], saved["timer"])
+        return cls(saved["environment"], problems, trials, saved["command"], saved["timer"], saved.get("suite", ""))
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each trial, with its problem's main facts."""

@@ -73,7 +73,8 @@ class Session:
         return replace(method, supports=self.loaded[method.name].supports) if method.name in self.loaded else method
 
     def environment(self) -> dict[str, Any]:
-        return environment(self._blas)
+        runtimes = {name: version for one in self.loaded.values() for name, version in one.versions.items()}
+        return environment(self._blas) | runtimes
 
     def _blas(self) -> dict[str, Any]:
         with suppress(WorkerLost):  # a fresh worker can answer, and the trials will show which method ended this one

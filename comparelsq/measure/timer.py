@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any
 
 from ..core import Status, Trial
+from ..core.method import SelfTimed
 
 SAMPLE_SECONDS = 5e-4  # shorter calls are timed in batches
 TIMING_SECONDS = 0.012
@@ -46,21 +47,30 @@ def is_slow(status: Status, seconds: float) -> bool:
     return seconds > (SLOW_SECONDS if status is Status.OK else TIMING_SECONDS)
 
 
-def repeat(call: Callable[[], Any], status: Status, deadline: float) -> list[float]:
-    """The seconds of each sample; none if there is no time for one."""
+def lap(call: Callable[[], Any], number: int = 1) -> tuple[float, Any]:
+    """The seconds for each of so many calls, and the last one's answer."""
+    if isinstance(call, SelfTimed):
+        return call.lap(number)
+    start = perf_counter()
+    for _ in range(number):
+        answer = call()
+    return (perf_counter() - start) / number, answer
+
+
+def repeat(call: Callable[[], Any], status: Status, deadline: float, note: Callable[[Any], None]) -> list[float]:
+    """The seconds of each sample; none if there is no time for one. `note` is given each one's last answer."""
     samples: list[float] = []
-    number, begun = 1, perf_counter()
+    number, spent = 1, 0.0
     gc.disable()  # as timeit does
     try:
-        with suppress(OutOfTime), alarm(max(deadline - begun, 1e-3)):
-            while len(samples) < (FEWEST_SAMPLES if perf_counter() > begun + TIMING_SECONDS else MOST_SAMPLES):
-                start = perf_counter()
-                for _ in range(number):
-                    call()
-                samples.append(seconds := (perf_counter() - start) / number)
+        with suppress(OutOfTime), alarm(max(deadline - perf_counter(), 1e-3)):
+            while len(samples) < (FEWEST_SAMPLES if spent > TIMING_SECONDS else MOST_SAMPLES):
+                seconds, answer = lap(call, number)
+                samples.append(seconds)
+                note(answer)
                 if is_slow(status, seconds):
                     break
-                number = max(1, int(SAMPLE_SECONDS / seconds))
+                number, spent = max(1, int(SAMPLE_SECONDS / max(seconds, 1e-7))), spent + number * seconds
     finally:
         gc.enable()
     return samples

@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import Any
@@ -35,10 +36,11 @@ from ..core import (
 )
 from ..core.arrays import as_real
 from ..core.differences import Differenced
+from ..core.method import Crashed, SelfTimed
 from ..core.records import finite_or_none
 from ..core.sparse import as_csr, is_small, is_sparse
 from ..methods import load
-from .timer import OutOfTime, alarm, is_slow, repeat, summarise
+from .timer import OutOfTime, alarm, is_slow, lap, repeat, summarise
 
 MEMORY_FROM_BYTES = 2**19  # under this, the allocator's granularity hides a method's own use
 # These speak of a library's interface or housekeeping, and say nothing of the answer.
@@ -60,7 +62,7 @@ def blank_trial(problem: AnyProblem, method: Method) -> Trial:
         family=method.family,
         standard=method.standard,
         call=method.call_for(problem),
-        solved_in=method.single if problem.dtype == np.float32 else "float64",
+        solved_in=method.precision(problem.dtype.name),
         options=dict(method.options),
         dense_copy=method.takes_dense_copy(problem),
     )
@@ -99,6 +101,8 @@ def _attempt(problem: AnyProblem, method: Method, timeout: float, timed: bool) -
         return replace(blank, status=Status.SKIPPED, message=str(reason), cause=Cause.UNSUPPORTED)
     except OutOfTime:
         return replace(blank, status=Status.TIMEOUT, message=f"cut off after {timeout:g} s")
+    except Crashed as ending:
+        return replace(blank, status=Status.CRASHED, message=str(ending))
     except MemoryError as error:
         return replace(blank, status=Status.FAILED, message=f"out of memory: {error}"[:500])
     except BaseException as error:  # sys.exit() too
@@ -125,9 +129,23 @@ def _watched(trial: Trial, problem: AnyProblem, method: Method, timeout: float, 
         # Unknown code may have been slow the first time only because it compiled something.
         if timed and (method.isolation is Isolation.OWN_WORKER or not is_slow(trial.status, first)):
             with warnings.catch_warnings(action="ignore"):
-                samples = repeat(method.ready(problem), trial.status, deadline)
+                samples = repeat(
+                    method.ready(problem), trial.status, deadline, partial(_compare, trial, problem, method)
+                )
         summarise(trial, samples or [first])
     return trial
+
+
+def _compare(trial: Trial, problem: AnyProblem, method: Method, answer: Any) -> None:
+    """A later call's answer with the first's."""
+    assert trial.coef is not None
+    try:
+        coef = coefficients(method.solution(problem, answer), len(trial.coef)).tolist()
+    except InputError as error:
+        trial.varies, trial.status, trial.message = True, Status.FAILED, f"on a later call it {error}"
+        return
+    if coef != trial.coef and coef not in (trial.other_coefs or []):
+        trial.varies, trial.other_coefs = True, [*(trial.other_coefs or []), coef]
 
 
 def warm_up(problem: AnyProblem, method: Method) -> None:
@@ -183,10 +201,8 @@ def _answer(trial: Trial, problem: AnyProblem, method: Method) -> float:
     calls: Counter[str] = Counter()
     run = method.ready(_counting(problem, calls) if isinstance(problem, NonlinearProblem) else problem)
     large = sum(array.nbytes for array in _buffers(problem)) >= MEMORY_FROM_BYTES
-    before = _resident(reset=True) if large and sys.platform == "linux" else None
-    start = perf_counter()
-    answer = run()
-    seconds = perf_counter() - start
+    before = _resident(reset=True) if large and sys.platform == "linux" and not isinstance(run, SelfTimed) else None
+    seconds, answer = lap(run)
     if before is not None and (peak := _resident(reset=False)) is not None:
         trial.peak_bytes = max(peak - before, 0)
     if isinstance(problem, NonlinearProblem):

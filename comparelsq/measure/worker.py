@@ -25,7 +25,10 @@ import loky
 import psutil
 
 T = TypeVar("T")
-THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+THREAD_VARIABLES = (
+    "OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS",
+    "JULIA_NUM_THREADS", "RAYON_NUM_THREADS", "PJRT_NPROC",  # the last two are pyfixest's and JAX's
+)  # fmt: skip
 SAFE_PATH = "PYTHONSAFEPATH"
 WORKER_VARIABLES = {SAFE_PATH: "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}  # loky would take a large problem for a leak
 IDLE_SECONDS = 120
@@ -110,7 +113,8 @@ class Worker:
         used = 0
         for marker in self.folder.glob("*.group"):
             with suppress(psutil.Error):
-                used += psutil.Process(int(marker.stem)).memory_info().rss
+                process = psutil.Process(int(marker.stem))
+                used += sum(one.memory_info().rss for one in (process, *process.children()))
         return used
 
     def output(self) -> str:
@@ -199,6 +203,7 @@ def _isolate(folder: Path, parent: int, safe_path: str) -> None:
     output = os.open(folder / "output", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
     for source, target in (os.open(os.devnull, os.O_RDONLY), 0), (output, 1), (output, 2):
         os.dup2(source, target)
+    os.environ["COMPARELSQ_SCRATCH"] = str(folder)  # for data on their way to another language
     sys.path.append(os.getcwd())  # for module:function
     if sys.platform != "win32":
         os.setsid()

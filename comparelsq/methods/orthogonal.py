@@ -96,3 +96,4 @@ SCIPY_REMEDY = Remedy(
     "lstsq(..., cond=0, lapack_driver='gelsy')",
     lambda p: scipy.linalg.lstsq(p.X, p.y, cond=0, lapack_driver="gelsy")[0],
 )
+SCIPY_IF_DEPENDENT = Remedy("scipy.linalg.lstsq(..., cond=1e-13)", lambda p: scipy.linalg.lstsq(p.X, p.y, 1e-13)[0])

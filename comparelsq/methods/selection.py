@@ -1,33 +1,41 @@
 """From what the user wrote or passed to methods."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from importlib import import_module
 
 from ..core import AnyProblem, Family, Feature, InputError, Method
-from ..core.options import parameters, parse_spec, read_options, require_known
-from .table import METHODS
+from ..core.method import NotInstalled
+from ..core.options import parameters, parse_pairs, parse_spec, plain_value, read_options, require_known
+from .table import KNOWN, METHODS, RIVALS
 from .users import Function, declared, user_method
 
 Choice = str | Method | Function
-ALL = "all"
+ALL, ALL_RIVALS = "all", "rivals"
+GROUPS: dict[str, Iterable[str]] = {ALL: METHODS, ALL_RIVALS: RIVALS}
 KINDS = frozenset({Feature.LINEAR, Feature.NONLINEAR})
+USERS_OWN = r"(?P<source>[^=]+?:[\w.!]+)(:(?P<options>[^:=]+=.*))?"  # module:function or file:function, and options
 
 
 def method(choice: Choice) -> Method:
-    """A method from `name`, `name:option=value,...`, `module:function` or a function."""
+    """A method from a function, `name`, `module:function` or `file:function`. Text may end in `:option=value,...`."""
     if isinstance(choice, Method):
         return choice
     if callable(choice):
         return user_method(getattr(choice, "__name__", type(choice).__name__).strip("<>"), choice)
     if not isinstance(choice, str):
         raise InputError(f"a method is a name or a function (X, y) -> coefficients, not {choice!r}")
-    if re.fullmatch(r"[\w.]+:[\w.]+", choice := choice.strip()):
-        return user_method(choice, choice)
+    if own := re.fullmatch(USERS_OWN, choice := choice.strip()):
+        chosen, given = user_method(own["source"], own["source"]), parse_pairs(own["options"] or "")
+        label, options = given.pop("label", ""), {key: plain_value(value) for key, value in given.items()}
+        if bad := [key for key in options if not key.isidentifier()]:
+            raise InputError(f"{bad[0]!r} cannot be the name of an option of {chosen.name}")
+        return replace(chosen, options=options, label=label)
     name, given = parse_spec(choice)
-    require_known(name, METHODS, "method")
-    return replace(METHODS[name], options=read_options(name, parameters(METHODS[name].run), given))
+    require_known(name, KNOWN, "method")
+    label = given.pop("label", "")
+    return replace(KNOWN[name], options=read_options(name, parameters(KNOWN[name].definition), given), label=label)
 
 
 def split_methods(text: str) -> list[str]:
@@ -38,21 +46,29 @@ def split_methods(text: str) -> list[str]:
 def listed(choices: Choice | Iterable[Choice]) -> list[Choice]:
     if isinstance(choices, str):
         return [item.strip() for item in split_methods(choices)]
+    if isinstance(choices, Mapping):
+        return [replace(method(choice), label=str(label)) for label, choice in choices.items()]
     return list(choices) if isinstance(choices, Iterable) else [choices]
 
 
 def choose(choices: Choice | Iterable[Choice]) -> list[Method]:
     """Each method once, under a name of its own."""
     chosen: dict[str, Method] = {}
-    for given in (method(one) for choice in listed(choices) for one in (METHODS if choice == ALL else [choice])):
+    for given in (method(one) for choice in listed(choices) for one in _members(choice)):
         one, copy = given, 1
-        while one.family is Family.USER and (one.name in METHODS or chosen.get(one.name, one) != one):
+        while one.family is Family.USER and not one.label and (one.name in KNOWN or chosen.get(one.name, one) != one):
             copy += 1
             one = replace(given, base_name=f"{given.base_name}_{copy}")
+        if one.label and (one.label in KNOWN.keys() - {one.base_name} or chosen.get(one.label, one) != one):
+            raise InputError(f"the label {one.label!r} is the name of another method")
         chosen[one.name] = one
     if not chosen:
         raise InputError("no methods were given")
     return list(chosen.values())
+
+
+def _members(choice: Choice) -> Iterable[Choice]:
+    return GROUPS.get(choice, [choice]) if isinstance(choice, str) else [choice]
 
 
 def defaults(features: frozenset[Feature]) -> list[Method]:
@@ -79,6 +95,8 @@ def load(chosen: Method) -> str:
     try:
         for name in chosen.imports:
             import_module(name)
-    except ImportError as error:
-        return f"{error.name} is not installed; {chosen.install or 'it is an optional extra'}"
+        if chosen.versions:
+            chosen.versions()
+    except (ImportError, NotInstalled) as error:
+        return f"{getattr(error, 'name', error)} is not installed; {chosen.install}".removesuffix("; ")
     return ""

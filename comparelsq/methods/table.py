@@ -1,10 +1,12 @@
 """The one method table. The asv suite, the property tests, the command line and the report all read it."""
 
+import operator
 from collections.abc import Callable
 from functools import partial
+from importlib import metadata
 from typing import Any
 
-from ..core import Assumes, Cov, Family, Feature, Method, Theory
+from ..core import Assumes, Cov, Family, Feature, Isolation, Method, Problem, Remedy, Theory
 from . import (
     constrained,
     descent,
@@ -15,9 +17,11 @@ from . import (
     orthogonal,
     ours,
     packages,
+    rivals,
     scipy_fits,
     sparse,
 )
+from .bridge import JULIA, OCTAVE, Language, R, runtime_of
 from .loop import TOLERANCE, compile_hessian, compile_jacobian
 
 LAPACK, KRYLOV, OPTIMIZE = ("scipy.linalg",), ("scipy.sparse.linalg",), ("scipy.optimize",)
@@ -27,7 +31,7 @@ LINEAR, NONLINEAR = PLAIN | {Feature.WEIGHTS}, frozenset({Feature.NONLINEAR, Fea
 EITHER = LINEAR | NONLINEAR
 RIDGE, BOUNDS, SPARSE = (frozenset({one}) for one in (Feature.RIDGE, Feature.BOUNDS, Feature.SPARSE))
 DAMPED, EVERYTHING = LINEAR | RIDGE, LINEAR | RIDGE | BOUNDS
-SKLEARN = ("sklearn.linear_model",)
+SKLEARN, GET_SKLEARN = ("sklearn.linear_model",), 'pip install ".[sklearn]"'
 CURVES: dict[str, Any] = {"supports": NONLINEAR, "prepare": compile_jacobian}
 BOUNDED_CURVES = CURVES | {"supports": NONLINEAR | BOUNDS}
 ONLY_SPARSE: dict[str, Any] = {"supports": DAMPED | SPARSE, "requires": SPARSE}
@@ -48,6 +52,36 @@ def _weighing_row(run: Callable[..., Any], *fields: Any, supports: frozenset[Fea
     return Method(run.__name__, run, *fields, supports=supports, **named)  # type: ignore[misc]
 
 
+def _rival(
+    prepare: Callable[..., Any],
+    family: Family,
+    theory: Theory,
+    call: str,
+    language: Language | None = None,
+    **named: Any,
+) -> Method:
+    """A Python package of that name, or a call in another language."""
+    name = prepare.__name__
+    usual: dict[str, Any] = {
+        "fetch": operator.call,
+        "supports": LINEAR,
+        "versions": partial(_version, language or name),
+    }
+    return Method(
+        name, operator.call, family, theory, partial(_if_unweighted, call), imports=() if language else (name,),
+        install=language.install if language else f'pip install ".[{name}]"', prepare=prepare,
+        isolation=Isolation.OWN_WORKER, **usual | named,
+    )  # fmt: skip
+
+
+def _if_unweighted(call: str, problem: Problem) -> str:
+    return call if problem.weights is None else ""
+
+
+def _version(of: Language | str) -> dict[str, str]:
+    return {of: metadata.version(of)} if isinstance(of, str) else {of.name: runtime_of(of).version}
+
+
 # fmt: off
 METHODS = {method.name: method for method in (
     _row(normal.solve, F.NORMAL, T.NORMAL, "numpy.linalg.solve(X.T @ X, X.T @ y)", single=MIXED,
@@ -63,6 +97,7 @@ METHODS = {method.name: method for method in (
     _row(orthogonal.lu, F.ORTHOGONAL, T.STABLE, "numpy.linalg.solve(X, y)", single=DOUBLE),
     _weighing_row(packages.statsmodels_qr, F.ORTHOGONAL, T.STABLE, partial(packages.statsmodels_call, method="qr"), OLS,
          covariances=EVERY_COV, single=MIXED, remedy=packages.STATSMODELS_QR_REMEDY,
+         remedy_if_dependent=packages.STATSMODELS_QR_REMEDY,
          everyday="statsmodels, by QR"),
     _row(packages.linregress, F.ORTHOGONAL, T.PSEUDOINVERSE, "scipy.stats.linregress(x, y)", ("scipy.stats",),
          supports=PLAIN, prepare=packages.as_line, covariances=UNROBUST - {Cov.KNOWN}, single=MIXED,
@@ -74,7 +109,7 @@ METHODS = {method.name: method for method in (
          assumes=FULL_RANK, single=MIXED, cutoff=1e-15, remedy=orthogonal.PINV_REMEDY,
          everyday="numpy.linalg.pinv"),
     _row(orthogonal.gelsd, F.SVD, T.STABLE, "scipy.linalg.lstsq(X, y)[0]", LAPACK,
-         assumes=FULL_RANK, remedy=orthogonal.SCIPY_REMEDY,
+         assumes=FULL_RANK, remedy=orthogonal.SCIPY_REMEDY, remedy_if_dependent=orthogonal.SCIPY_IF_DEPENDENT,
          everyday="scipy.linalg.lstsq"),
     _row(orthogonal.gelsy, F.SVD, T.STABLE, "scipy.linalg.lstsq(X, y, lapack_driver='gelsy')[0]", LAPACK,
          assumes=FULL_RANK, remedy=orthogonal.SCIPY_REMEDY),
@@ -87,7 +122,7 @@ METHODS = {method.name: method for method in (
     _weighing_row(packages.sklearn, F.SVD, T.STABLE, packages.sklearn_call, SKLEARN,
          supports=EVERYTHING | SPARSE, with_ridge=T.NORMAL, sparse_tolerance=1e-6,
          assumes=ANY_RANK, remedy=packages.SKLEARN_REMEDY,
-         everyday="scikit-learn"),
+         everyday="scikit-learn", install=GET_SKLEARN),
     _row(descent.gd, F.DESCENT, T.ITERATIVE,
          supports=EITHER | EVERYTHING | SPARSE, prepare=compile_jacobian, assumes=ANY_RANK, tolerance=TOLERANCE),
     _row(descent.nesterov, F.DESCENT, T.ITERATIVE, supports=LINEAR | SPARSE, assumes=ANY_RANK, tolerance=TOLERANCE),
@@ -138,7 +173,8 @@ METHODS = {method.name: method for method in (
     *(_weighing_row(constrained.sklearn_ridge(solver), family, theory, partial(constrained.ridge_call, solver), SKLEARN,
          supports=DAMPED | SPARSE if family is F.KRYLOV else DAMPED, requires=RIDGE,
          tolerance=1e-4 if theory is T.ITERATIVE else 0,
-         remedy=None if solver == "svd" else constrained.RIDGE_REMEDY, everyday=f"Ridge(solver={solver!r})")
+         remedy=None if solver == "svd" else constrained.RIDGE_REMEDY, everyday=f"Ridge(solver={solver!r})",
+         install=GET_SKLEARN)
       for solver, family, theory in (
           ("cholesky", F.NORMAL, T.NORMAL), ("svd", F.SVD, T.PSEUDOINVERSE), ("lsqr", F.KRYLOV, T.ITERATIVE),
           ("sparse_cg", F.KRYLOV, T.ITERATIVE), ("sag", F.DESCENT, T.ITERATIVE), ("saga", F.DESCENT, T.ITERATIVE))),
@@ -159,4 +195,27 @@ METHODS = {method.name: method for method in (
     _weighing_row(ours.exact, F.OURS, T.EXACT, partial(ours.call_of, "exact"), SOLVER,
          covariances=EVERY_COV, assumes=ANY_RANK, single=DOUBLE, supports=EVERYTHING | SPARSE),
 )}
+
+# Optional, and run only when they are named.
+RIVALS = {method.name: method for method in (
+    _rival(rivals.torch, F.SVD, T.STABLE, "torch.linalg.lstsq(X, y[:, None]).solution", assumes=ANY_RANK,
+           remedy_if_dependent=Remedy("lstsq(..., driver='gelsd')", options={"driver": "gelsd"}),
+           remedy=Remedy("lstsq(..., driver='gels')", options={"driver": "gels"}), everyday="torch.linalg.lstsq"),
+    _rival(rivals.jax, F.SVD, T.PSEUDOINVERSE, "jax.numpy.linalg.lstsq(X, y)[0]", assumes=ANY_RANK, double="float32",
+           remedy=Remedy("jax_enable_x64, and lstsq(..., rcond=0)", options={"dtype": "float64", "rcond": 0}),
+           remedy_if_dependent=Remedy("jax_enable_x64", options={"dtype": "float64"}), everyday="jax.numpy.linalg.lstsq"),
+    _rival(rivals.r, F.ORTHOGONAL, T.STABLE, "lm.fit(X, y)$coefficients  # in R", R, fetch=rivals.fetch_from_r,
+           assumes=ANY_RANK, covariances=frozenset({Cov.CLASSICAL}), single=DOUBLE,
+           remedy=Remedy("lm(..., tol = 1e-15)", options={"tol": 1e-15}), everyday="R's lm"),
+    *(_rival(run, F.SVD, T.STABLE, f"X \\ y  # in {language.name}", language, supports=LINEAR | SPARSE,
+             assumes=FULL_RANK, single=DOUBLE, cutoff=2**-52, remedy=Remedy(by_qr, options={"solver": "qr"}),
+             everyday=f"{language.name}'s backslash")
+      for run, language, by_qr in ((rivals.julia, JULIA, "qr(X) \\ y"),
+                                   (rivals.octave, OCTAVE, "[c, R] = qr(X, y, 0); R \\ c"))),
+    _rival(rivals.pyfixest, F.NORMAL, T.ITERATIVE, "pyfixest.feols(formula, data).coef()", supports=LINEAR | SPARSE,
+           assumes=ANY_RANK, covariances=frozenset({Cov.CLASSICAL, Cov.HC1, Cov.CLUSTER}), single=DOUBLE,
+           tolerance=1e-6, everyday="pyfixest",
+           remedy=Remedy("demeaner=LsmrDemeaner(), at 1e-12", options={"demeaner": "lsmr", "tolerance": 1e-12})),
+)}
 # fmt: on
+KNOWN = METHODS | RIVALS

@@ -141,6 +141,24 @@ def dummy_trap(rng: Generator, *, rows: Count = 200, levels: Several = 4, noise:
     return _plant(rng, np.column_stack([np.ones(rows), dummies]), noise)
 
 
+def dollars(rng: Generator, *, rows: Count = 100, revenue: Positive = 1e7, noise: NonNegative = 0.1) -> System:
+    """An intercept, a revenue in dollars and an interest rate. Defeats `sklearn` 1.9 and `gd`."""
+    X = np.column_stack([np.ones(rows), revenue * rng.lognormal(size=rows), rng.uniform(0.01, 0.06, rows)])
+    return _plant(rng, X, noise)
+
+
+def converted(rng: Generator, *, rows: Count = 100, noise: NonNegative = 0.1) -> System:
+    """An intercept, and a temperature in both Celsius and Kelvin: dependent but for rounding. Defeats `qr`."""
+    celsius = np.round(rng.normal(15, 8, rows), 1)
+    return _plant(rng, np.column_stack([np.ones(rows), celsius, celsius + 273.15]), noise)
+
+
+def unused(rng: Generator, *, rows: Count = 50, cols: Several = 4, noise: NonNegative = 0.1) -> System:
+    """The first column is all zeros, as for a level that the sample lacks. Defeats `solve` and `qr`."""
+    X, y, planted = _plant(rng, rng.standard_normal((rows, cols - 1)), noise)
+    return np.column_stack([np.zeros(rows), X]), y, np.append(0, planted)
+
+
 def deficient(
     rng: Generator, *, rows: Count = 200, cols: Count = 8, rank: Count = 5, noise: NonNegative = 0.1
 ) -> System:
@@ -164,5 +182,5 @@ def wide(rng: Generator, *, rows: Count = 20, cols: Count = 60) -> System:
 
 GENERATORS = (
     gaussian, randsvd, polynomial, collinear, scaled, lauchli, kahan, hilbert, large_residual, coherent,
-    timestamps, years, dummy_trap, deficient, square, wide,
+    timestamps, years, dollars, dummy_trap, converted, unused, deficient, square, wide,
 )  # fmt: skip

@@ -1,13 +1,15 @@
 """Every problem that has a name: generators, curves, and the real data that statsmodels ships."""
 
 import inspect
+import math
 from dataclasses import replace
 from importlib import import_module
+from itertools import product
 from typing import Any, Literal
 
 import numpy as np
 
-from ..core import Feature, InputError, Problem
+from ..core import AnyProblem, Feature, InputError, Problem
 from ..core.arrays import require_memory
 from ..core.options import Whole, format_spec, parameters, parse_spec, read_options, require_known
 from .curves import CURVES
@@ -23,6 +25,7 @@ DATA_SETS = {
     "engel": "Food spending against income in Belgian households (Engel).",
 }
 NAMES = (*GENERATORS, *DATA_SETS, *CURVES)
+MOST_SWEPT = 1000  # problems
 
 
 def _common(*, seed: Whole = 0, dtype: Literal["float64", "float32"] = "float64") -> None:
@@ -54,12 +57,33 @@ def features_of(spec: str) -> frozenset[Feature]:
 def generate(name: str, /, **options: Any) -> Any:
     """A named problem: `generate("randsvd", cond=1e8)` or `generate("randsvd:cond=1e8")`.
 
-    The name decides whether it is linear, with `.X` and `.y`, or nonlinear.
+    The name decides whether it is linear, with `.X` and `.y`, or nonlinear. Several values, as in `cond=[1e2, 1e6]`
+    or `cond=1e2|1e6`, give a list with a problem for each combination.
     """
     name, inline = parse_spec(name)
     require_known(name, NAMES, "generator")
+    swept = {key: values for key, value in (inline | options).items() if (values := _several(key, value))}
+    if (count := math.prod(map(len, swept.values()))) > MOST_SWEPT:
+        raise InputError(f"these values make {count:,} problems, and the limit is {MOST_SWEPT:,}")
+    each = [inline | options | dict(zip(swept, values, strict=True)) for values in product(*swept.values())]
+    checked = [read_options(name, options_of(name), one) for one in each]  # all of them, before any is made
+    problems = [_one(name, given) for k, given in enumerate(checked) if given not in checked[:k]]
+    return problems if swept else problems[0]
+
+
+def _several(key: str, value: Any) -> list[Any]:
+    """Empty for a single value."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split("|")] if "|" in value else []
+    if not (isinstance(value, list | tuple | range) or np.ndim(value) == 1):
+        return []
+    if not len(value):
+        raise InputError(f"{key} has no values")
+    return list(value)
+
+
+def _one(name: str, given: dict[str, Any]) -> AnyProblem:
     known = options_of(name)
-    given = read_options(name, known, inline | options)
     settings = {key: given.get(key, parameter.default) for key, parameter in known.items()}
     cols = settings.get("cols", settings.get("degree", settings.get("levels", 5)))
     if GENERATORS.get(name) not in SPARSE:  # those count their own entries

@@ -34,9 +34,12 @@ def _sweep(methods: list[str], option: str, values: list[float]) -> tuple[str, .
 FIRST = ("solve", "inv", "pinv", "lstsq", "gd", "newton", "gauss_newton", "statsmodels")
 LEADERS = ("solve", "inv", "cholesky", "qr", "lstsq", "gelsy", "fit", "exact")
 CONDITIONS = [1, 1e2, 1e4, 1e6, 1e8, 1e10, 1e12, 1e15]
+RESIDUAL = 1e-6  # as much as leaves a stable method some digits at condition 1e10
+SIZES = [(100, 5), (2000, 50), (10_000, 50), (100_000, 50), (10_000, 10), (10_000, 200)]
 HARD = (
     "polynomial", "collinear", "scaled", "lauchli", "kahan", "hilbert", "large_residual", "coherent",
-    "timestamps", "dummy_trap", "deficient", "square", "wide", "randsvd:cond=1000,dtype=float32",
+    "timestamps", "dollars", "dummy_trap", "converted", "unused", "deficient", "square", "wide",
+    "randsvd:cond=1000,dtype=float32",
 )  # fmt: skip
 CURVE_STARTS = tuple(f"{name}:start={start}" for name in CURVES for start in ("near", "far"))
 EASY = _randsvd([(500, 20)], [10])
@@ -77,18 +80,36 @@ SWEEPS = (
     ),
 )
 
+EVERYDAY = (
+    "gaussian", "timestamps", "years:degree=2", "years", "dollars", "scaled", "longley", "uneven_weights",
+    "dummy_trap", "converted", "unused", "fixed_effects:rows=4000,workers=400,firms=100",
+    "smoother:cols=500",
+)  # fmt: skip
+LIBRARIES = (
+    "solve", "lstsq", "pinv", "polyfit", "gelsd", "lsqr", "statsmodels", "statsmodels_qr", "sklearn", "torch", "jax",
+    "jax:dtype=float64", "r", "julia", "octave", "pyfixest", "fit",
+)  # fmt: skip
+
 SUITES = {
+    "libraries": (Block("Everyday", EVERYDAY, LIBRARIES),),
     "quick": (
-        Block("Condition", _randsvd([(500, 20)], [3, 1e4, 1e8, 1e12]), (*FIRST, "qr", "fit", "exact")),
-        Block("Size", _randsvd([(100, 5), (5000, 20)], [3]), (*FIRST, "qr", "fit", "exact")),
+        Block(
+            "Condition", _randsvd([(500, 20)], [3, 1e4, 1e6, 1e8], residual=RESIDUAL), (*FIRST, "qr", "fit", "exact")
+        ),
+        Block("Size", _randsvd([(100, 5), (5000, 20)], [3], residual=RESIDUAL), (*FIRST, "qr", "fit", "exact")),
         Block("Real", ("longley", "timestamps"), (*FIRST, "qr", "fit", "exact")),
         Block("Curves", ("decay:start=near", "decay:start=far")),
     ),
     "standard": (
-        Block("Condition", _randsvd([(2000, 50)], CONDITIONS)),
-        Block("Size", _randsvd([(100, 5), (2000, 50), (10_000, 50), (100_000, 50), (10_000, 10), (10_000, 200)], [3])),
-        Block("Map", _randsvd([(100, 5), (100_000, 50), (10_000, 200)], [1e4, 1e8, 1e12]), LEADERS),
-        Block("Seeds", tuple(_randsvd([(2000, 50)], [1e6], seed=seed)[0] for seed in (1, 2, 3)), LEADERS),
+        Block("Condition", _randsvd([(2000, 50)], CONDITIONS[:6], residual=RESIDUAL)),
+        Block("Consistent", _randsvd([(2000, 50)], [1, 1e4, 1e8, 1e12, 1e15])),
+        Block("Size", _randsvd(SIZES, [3], residual=0.1)),
+        Block("Map", _randsvd([(100, 5), (100_000, 50), (10_000, 200)], [1e2, 1e6, 1e8], residual=RESIDUAL), LEADERS),
+        Block(
+            "Seeds",
+            tuple(_randsvd([(2000, 50)], [1e6], residual=RESIDUAL, seed=seed)[0] for seed in (1, 2, 3)),
+            LEADERS,
+        ),
         Block("Hard", HARD),
         *FEATURED,
         Block("Real", tuple(DATA_SETS)),

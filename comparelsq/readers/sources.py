@@ -31,9 +31,9 @@ def read_source(source: str, reading: Reading) -> list[AnyProblem]:
     is_generator = name in NAMES and not Path(name).is_file()
     if not is_generator and (source == "-" or Path(name).suffix or "/" in name or Path(source).exists()):
         return _read_file(Path(source), reading)
-    problem = generate(source)
+    made = generate(source)
     reading.refuse_all_but("a generator")
-    return [reposed(problem, **reading.keywords)]
+    return [reposed(problem, **reading.keywords) for problem in (made if isinstance(made, list) else [made])]
 
 
 def _read_file(given: Path, reading: Reading) -> list[AnyProblem]:

@@ -4,10 +4,10 @@ import statistics
 
 from ..core import Cause, Outcome, Status, Trial
 from ..core.findings import AT_A_MINIMUM
-from ..core.text import counted, figures, quoted
+from ..core.text import counted, figures
 from . import claim_plots
 from .claim_plots import Race, step_time
-from .document import Figure, Number, Section, Table, shown, tenths
+from .document import Figure, Number, Points, Section, Table, shown, tenths
 from .lines import Line
 from .plots import against_condition
 from .standings import Standings, grouped, tied, typical_condition
@@ -143,11 +143,11 @@ def _learning_rate(standings: Standings) -> Parts:
     trials.sort(key=lambda t: t.options["rate"])
     facts, diverged = standings.facts[trials[0].problem], [t.cause is Cause.DIVERGED for t in trials]
     rates = [t.options["rate"] for t in trials]
-    text = f"Not at these rates: none up to {rates[-1]:g} diverges on {quoted(facts.name)}."
+    text = f"Not at these rates: none up to {rates[-1]:g} diverges on “{standings.title(facts)}”."
     if any(diverged):
         first = diverged.index(True)
         safe = f"does not diverge up to a rate of {rates[first - 1]:g}, and " if first else ""
-        text = f"True here: on {quoted(facts.name)}, gradient descent {safe}diverges at {rates[first]:g}."
+        text = f"True here: on “{standings.title(facts)}”, gradient descent {safe}diverges at {rates[first]:g}."
     edge = STABLE_RATE if facts.generator == "randsvd" else None
     if edge:
         text += " Theory puts the edge at 2/L, and L is 1."
@@ -191,6 +191,8 @@ CLAIMS = {
 def claims(standings: Standings) -> Section | None:
     sections = [Section(title, list(filter(None, test(standings)))) for title, test in CLAIMS.items()]
     tested = Section("Textbook claims", [section for section in sections if section.parts])
+    verdicts = [f"{one.title}? {one.parts[0]}" for one in sections if one.parts]
+    tested.brief = [Points(verdicts)]
     if tested.parts and (untested := [section.title for section in sections if not section.parts]):
         tested.parts.insert(0, f"These trials do not test: {'; '.join(untested)}.")
     return tested if tested.parts else None

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -35,6 +35,20 @@ class Figure:
 
 
 @dataclass
+class Explorer:
+    """A figure that the page's script draws from `data`. Without scripts, and in Markdown, there is only `figure`."""
+
+    data: dict[str, Any]
+    figure: Figure
+    replaces: bool = True  # whether the script hides that
+
+
+@dataclass
+class Points:
+    items: list[str]
+
+
+@dataclass
 class Code:
     text: str
 
@@ -44,7 +58,17 @@ class Section:
     """Its strings are paragraphs of plain text, in which `backticks` mark names."""
 
     title: str
-    parts: list["str | Table | Figure | Code | Section"] = field(default_factory=list)
+    parts: list["str | Points | Table | Figure | Explorer | Code | Section"] = field(default_factory=list)
+    folded: bool = False  # a detail: closed on the page, and in Markdown only `brief` and links to its figures
+    brief: list["str | Points | Table | Code"] = field(default_factory=list)
+
+
+def figures_in(parts: Sequence[object]) -> Iterator[Figure]:
+    for part in parts:
+        if isinstance(part, Figure | Explorer):
+            yield part if isinstance(part, Figure) else part.figure
+        elif isinstance(part, Section):
+            yield from figures_in(part.parts)
 
 
 def spans(text: str) -> list[tuple[str, bool]]:

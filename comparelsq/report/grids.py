@@ -13,8 +13,9 @@ from ..core.text import figures, listing
 from .document import Figure, duration, shown
 from .panels import LONE_PANEL_WIDTH, PAGE_WIDTH, POINTS_PER_INCH, lay_out
 from .plots import size_of
-from .standings import Standings, blurred, grouped, tied
+from .standings import Standings, blurred, tied
 from .style import CHARACTER_WIDTH, GREY, LABEL_SIZE, NOTE_SIZE, PALE_GREY, look, short, table_order
+from .titles import differences, phrase
 
 FEWEST_ROWS = 4  # fewer read better as a table
 MARGINS = 0.4  # inches, around a figure's cells and their headings
@@ -30,7 +31,7 @@ MARKER_LEFT, TEXT_LEFT, FIRST_LINE, SECOND_LINE = 0.05, 0.1, 0.33, 0.72
 MOST_ROWS = 56  # what fits on a page
 GRID_ROW_HEIGHT, WIDE_CELL, NARROW_CELL = 0.19, 0.4, 0.255  # inches
 MOST_WIDE_CELLS = 14
-PROBLEM_NAME, METHOD_NAME = 40, 24  # characters
+PROBLEM_NAME, METHOD_NAME = 44, 24  # characters
 FIRST_METHOD = 1.3  # its left edge, in cells: a gap sets the data's column apart
 DARKEST_DIGITS, WHITE_INK_DIGITS = 19, 10.5  # 16 digits stop short of the darkest blue
 FEW_DIGITS = 3  # under this, a cell says why the answer is not silently wrong
@@ -44,7 +45,7 @@ class Tile(NamedTuple):
     ink: str
 
 
-def _cells(ax: Axes, fills: dict[tuple[float, int], Any], rows: Sequence[str], **type_of_rows: Any) -> None:
+def cells(ax: Axes, fills: dict[tuple[float, int], Any], rows: Sequence[str], **type_of_rows: Any) -> None:
     """Unit squares by their top left corners, with the rows named at the left and room for headings on top."""
     squares = [Rectangle(corner, 1, 1) for corner in fills]
     ax.add_collection(PatchCollection(squares, facecolors=list(fills.values()), edgecolors="white", linewidths=1.4))
@@ -66,7 +67,7 @@ def fastest_map(standings: Standings) -> Figure | None:
         for i, facts in enumerate(rows):
             for j, digits in enumerate(LEVELS):
                 fills[j, i] = _draw_map_cell(ax, j, i, standings, facts, digits)
-        _cells(ax, fills, [f"κ = {figures(facts.settings['cond'])}" for facts in rows])
+        cells(ax, fills, [f"κ = {figures(facts.settings['cond'])}" for facts in rows])
         ax.set_ylabel(shape, rotation=0, ha="right", va="center", weight="bold")
     places, headings = [j + TEXT_LEFT for j in range(len(LEVELS))], [f"{digits} digits" for digits in LEVELS]
     figure.axes[0].set_xticks(places, headings, ha="left", size="medium", weight="bold")
@@ -76,11 +77,19 @@ def fastest_map(standings: Standings) -> Figure | None:
 
 def _map_rows(standings: Standings) -> dict[str, list[Facts]]:
     """For each shape, a problem at each condition; only at those that all shapes share, if there are several."""
-    swept = sorted((f for f in standings.linear if f.in_condition_sweep), key=lambda f: (f.rows * f.cols, f.seed))
-    runs = {shape: grouped(own, lambda f: f.settings["cond"]) for shape, own in grouped(swept, size_of).items()}
-    runs = {shape: run for shape, run in runs.items() if len(run) > 1}
-    shared = set.intersection(*map(set, runs.values())) if runs else set()
-    return {shape: [run[c][0] for c in sorted(shared if len(shared) > 1 else run)] for shape, run in runs.items()}
+    runs = [run for run in standings.all_series("cond") if run[0][0].in_condition_sweep]
+    with_residual = [run for run in runs if run[0][0].settings["residual"]]
+    if len(with_residual) > 2:  # it is a suite's, which adds a run without one for other figures
+        runs = with_residual
+    runs.sort(key=lambda run: run[0][0].rows * run[0][0].cols)
+    by_value = [{seeds[0].settings["cond"]: seeds[0] for seeds in run} for run in runs]
+    shared = set.intersection(*map(set, by_value)) if runs else set()
+    apart = differences([run[0][0] for run in runs], ignored=("rows", "cols", "cond", "seed"))
+    names = ["\n".join([size_of(run[0][0]), *more]) for run, more in zip(runs, apart, strict=True)]
+    return {
+        name: [run[c] for c in sorted(shared if len(shared) > 1 else run)]
+        for name, run in zip(names, by_value, strict=True)
+    }
 
 
 def _draw_map_cell(ax: Axes, left: int, top: int, standings: Standings, facts: Facts, digits: float) -> Any:
@@ -127,8 +136,10 @@ def _nobody(standings: Standings, facts: Facts, standard: bool) -> str:
 
 
 def _map_caption(standings: Standings, problems: list[Facts]) -> str:
+    residuals = {phrase("residual", facts.settings["residual"]) for facts in problems}
+    residual = f", with {residuals.pop()}" if len(residuals) == 1 else ""
     sentences = [
-        "The fastest safe method for each shape, condition number κ and number of digits, at zero residual: it "
+        f"The fastest safe method for each shape, condition number κ and number of digits{residual}: it "
         "reached the digits, and its theory promises them, so none wins by luck.",
         "Below it, where that is another, the fastest safe one from a standard library and how many times as long it "
         "takes.",
@@ -162,17 +173,17 @@ def digits_grid(standings: Standings, problems: Sequence[Facts], kind: str) -> F
     lefts = {method: FIRST_METHOD + j for j, method in enumerate(methods)}
     tiles: dict[tuple[float, int], Tile] = {}
     for i, facts in enumerate(problems):
-        tiles[0, i] = _shaded(facts.surviving_digits)
+        tiles[0, i] = shaded(facts.surviving_digits)
         for trial in standings.tried([facts]):
             tiles[lefts[trial.method], i] = _tile(trial, standings.digits(trial))
-    rows = [short(facts.name, PROBLEM_NAME) for facts in problems]
+    rows = [short(standings.title(facts), PROBLEM_NAME) for facts in problems]
     columns = ["data", *(short(method, METHOD_NAME) for method in methods)]
     cell_width = NARROW_CELL if len(methods) > MOST_WIDE_CELLS else WIDE_CELL
     width = MARGINS + _inches(rows) + cell_width * (FIRST_METHOD + len(methods))
     height = MARGINS + _inches(columns) + GRID_ROW_HEIGHT * len(rows)
     figure = matplotlib.figure.Figure(figsize=(max(width, LONE_PANEL_WIDTH), height))
     ax = figure.add_subplot()
-    _cells(ax, {corner: tile.fill for corner, tile in tiles.items()}, rows, family="monospace")
+    cells(ax, {corner: tile.fill for corner, tile in tiles.items()}, rows, family="monospace")
     ax.set_xticks([left + 0.5 for left in (0, *lefts.values())], columns, rotation=90, family="monospace")
     lay_out(figure)
     for (left, top), tile in tiles.items():  # after the layout, which would measure each of them
@@ -189,7 +200,7 @@ def _inches(names: list[str]) -> float:
     return max(map(len, names)) * CHARACTER_WIDTH * LABEL_SIZE / POINTS_PER_INCH
 
 
-def _shaded(digits: float, mark: str = "") -> Tile:
+def shaded(digits: float, mark: str = "") -> Tile:
     fill = matplotlib.colormaps["Blues"]((digits + 1) / (DARKEST_DIGITS + 1))  # 0 digits are not white, like a blank
     return Tile(f"{int(digits)}{mark}", fill, "white" if digits > WHITE_INK_DIGITS else "black")
 
@@ -201,7 +212,7 @@ def _tile(trial: Trial, digits: float) -> Tile:
         reached = "" if trial.digits is None else int(digits)
         return Tile(f"{reached}{SYMBOLS[trial.status]}", PALE_GREY, GREY)
     if digits < FEW_DIGITS and trial.outcome == Outcome.OTHER_MINIMUM:
-        return _shaded(digits, "o")
+        return shaded(digits, "o")
     if digits < FEW_DIGITS and trial.warned:
-        return _shaded(digits, "w")
-    return _shaded(digits)
+        return shaded(digits, "w")
+    return shaded(digits)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from ..core.options import parameters
 from ..measure.journal import methods_of
-from ..methods import METHODS
+from ..methods import KNOWN
 from ..problems.named import NAMES, options_of, summary
 from ..problems.suites import SUITES
 from .document import Section, Table, fixed
@@ -20,7 +20,8 @@ def _options(known: Mapping[str, inspect.Parameter]) -> str:
 
 def inventory() -> list[Section]:
     methods = [
-        [m.name, m.family, str(m.run.__doc__).splitlines()[0], _options(parameters(m.run))] for m in METHODS.values()
+        [m.name, m.family, str(m.definition.__doc__).splitlines()[0], _options(parameters(m.definition))]
+        for m in KNOWN.values()
     ]
     generators = [[name, summary(name), _options(options_of(name))] for name in NAMES]
     suites = [

@@ -40,6 +40,7 @@ def line_panels(
     """A panel for each group, under its title, tall enough for the longest legend."""
     usual = LONE_HEIGHT if len(groups) == 1 else ROW_HEIGHT
     for_legend = AXIS_HEIGHT + ENTRY_HEIGHT * max(map(len, groups.values()))
+    across = 2 if len(groups) == 4 else across
     figure, axes = panels(list(groups), x, y, across, row_height=max(usual, for_legend))
     for ax, lines in zip(axes, groups.values(), strict=True):
         _draw(ax, lines, steps)

@@ -26,11 +26,13 @@ LOG_MARGIN = 1.4  # the factor by which a log axis runs past its values
 DIGIT_TICKS = (0, 4, 8, 12, 16)
 
 
-def panels(titles: Sequence[str], x: str, y: str, across: int, row_height: float) -> tuple[Figure, list[Axes]]:
+def panels(
+    titles: Sequence[str], x: str, y: str, across: int, row_height: float, large: bool = False
+) -> tuple[Figure, list[Axes]]:
     """One panel for each title, in rows of that many inches. Call `lay_out` once they are filled."""
     across = min(across, len(titles))
     down = math.ceil(len(titles) / across)
-    figure = Figure(figsize=(PAGE_WIDTH if across > 1 else LONE_PANEL_WIDTH, down * row_height))
+    figure = Figure(figsize=(PAGE_WIDTH if across > 1 or large else LONE_PANEL_WIDTH, down * row_height))
     grid = figure.add_gridspec(down, across)
     for k, title in enumerate(titles):
         ax = figure.add_subplot(grid[k], xlabel=x, ylabel=y if k % across == 0 else "")

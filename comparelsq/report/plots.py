@@ -1,26 +1,24 @@
-"""Figures with axes: accuracy, time and memory against speed, condition, size and steps."""
+"""Figures with axes: accuracy, time and memory against condition, size and steps."""
 
 import math
 import statistics
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..core import Facts, Status, Trial, unit_roundoff
-from ..core.text import figures, inert
+from ..core.text import figures
 from .document import Figure, duration
-from .labels import Label, label_points
 from .lines import Line, by_family, line_panels
-from .panels import digits_y, lay_out, log_x, log_y, panels
+from .panels import digits_y, lay_out, log_x, log_y
 from .standings import Standings, grouped, typical_condition
-from .style import CROSS, GREY, GUIDE, LABEL_SIZE, NOTE_SIZE, look
+from .style import GREY, GUIDE, LABEL_SIZE, look
+from .titles import differences
 
 CROSSES = "A cross is a trial that did not claim success."
-FRONT_COLOUR = "#c9d7e4"
-CROWD = 10  # more points than this need a larger panel, with wider margins for their names
-NOTE_CHARACTERS = 130  # what fits across a page, with room for the axes
+LEAST_ERROR = 1e-18  # a backward error under about u is noise
 WORST_CONDITION = 1e100  # beyond it, a log axis's outer ticks may overflow
 MEGABYTE = 1e6
 LEAST_BYTES = 1e4  # a log axis has no place for 0
@@ -33,87 +31,105 @@ def size_of(facts: Facts) -> str:
     return f"{facts.rows:,} × {facts.cols:,}"
 
 
-def tradeoff(standings: Standings, problems: Sequence[Facts]) -> Figure | None:
-    problems = [f for f in problems if not f.failure and any(t.seconds for t in standings.on[f.name])]
-    if not problems:
+class Run(NamedTuple):
+    """Problems along an axis, each with its seeds, and what sets them apart from a figure's other runs."""
+
+    title: str
+    points: list[list[Facts]]
+
+
+def _runs(series: list[list[list[Facts]]], setting: str) -> list[Run]:
+    firsts = [points[0][0] for points in series]
+    apart = differences(firsts, ignored=(setting, "seed"))
+    kinds = [[facts.generator] if len({f.generator for f in firsts}) > 1 else [] for facts in firsts]
+    return [Run(", ".join(kind + own), points) for kind, own, points in zip(kinds, apart, series, strict=True)]
+
+
+def _condition_runs(standings: Standings) -> list[Run]:
+    """Over `cond`, or else over any setting that moves the condition, or else over all problems in its order."""
+    for setting in dict.fromkeys(["cond", *(key for facts in standings.linear for key in facts.settings)]):
+        series = [sorted(points, key=typical_condition) for points in standings.all_series(setting)]
+        if any(setting == "cond" or typical_condition(run[-1]) > 10 * typical_condition(run[0]) for run in series):
+            return _runs(series, setting)
+    comparable = [f for f in standings.linear if f.dtype == standings.linear[0].dtype and f.determined]
+    return [Run("", [[facts] for facts in sorted(comparable, key=lambda f: f.condition)])]
+
+
+def _panels_of(runs: list[tuple[Run, list[Line]]]) -> dict[str, tuple[Run, list[Line]]]:
+    """One for each run or, where it has many methods, for each of its families."""
+    return {
+        ": ".join(filter(None, [family, run.title])): (run, members)
+        for run, lines in runs
+        if lines
+        for family, members in by_family(lines).items()
+    }
+
+
+def _over_condition(
+    standings: Standings, runs: list[Run], value: Callable[[Trial], float | None], what: str, only: Sequence[str] = ()
+) -> tuple[Any, list[tuple[Axes, Run]], str] | None:
+    """A figure that still needs its y scale, its panels, and what to say of them."""
+    runs = [Run(run.title, [s for s in run.points if typical_condition(s) <= WORST_CONDITION]) for run in runs]
+    drawn, bars = [], {}
+    for run in (run for run in runs if len(run.points) > 1):
+        lines = []
+        trials = [
+            t
+            for s in run.points
+            for t in standings.tried(s)
+            if value(t) is not None and t.method in (only or [t.method])
+        ]
+        for method, own in grouped(trials, lambda t: t.method).items():
+            points = [(s, ts) for s in run.points if (ts := [t for t in own if standings.facts[t.problem] in s])]
+            x, values = [typical_condition(s) for s, _ in points], [[value(t) or 0 for t in ts] for _, ts in points]
+            failed = [any(t.status is not Status.OK for t in ts) for _, ts in points]
+            lines.append(Line(method, own[0], x, list(map(statistics.median, values)), failed))
+            bars[run.title, method] = [(at, min(v), max(v)) for at, v in zip(x, values, strict=True) if len(v) > 1]
+        drawn.append((run, lines))
+    if not (groups := _panels_of(drawn)):
         return None
-    crowded = max(len(standings.on[facts.name]) for facts in problems) > CROWD
-    across, row_height = (2, 3.9) if crowded or len(problems) % 3 else (3, 3.1)
-    time_margin, digits_margin = (3.5, 3.2) if crowded else (2, 1.8)
-    figure, axes = panels([facts.name for facts in problems], "time", "correct digits", across, row_height)
-    labels = []
-    for ax, facts in zip(axes, problems, strict=True):
-        log_x(ax, [t.seconds for t in standings.on[facts.name] if t.seconds], duration, time_margin)
-        digits_y(ax, digits_margin)
-        ax.axhline(facts.surviving_digits, color=GREY, linestyle=":", linewidth=0.9)
-        _front(ax, standings, facts)
-        _unanswered(ax, standings.tried([facts]), NOTE_CHARACTERS // across)
-        labels.append([_point(ax, t, t.seconds, standings.digits(t)) for t in standings.on[facts.name] if t.seconds])
-    lay_out(figure)
-    for ax, own, facts in zip(axes, labels, problems, strict=True):
-        label_points(ax, own, rule=facts.surviving_digits)
-    caption = (
-        "Accuracy against speed. The pale staircase is the Pareto front; where a method has an error bound, it counts "
-        "only the digits that the bound promises, since more are luck. The dotted line is what survives rounding the "
-        f"data. {CROSSES} ! marks one that was silently wrong."
-    )
-    return Figure("accuracy-speed", caption, figure)
-
-
-def _point(ax: Axes, trial: Trial, seconds: float, digits: float) -> Label:
-    style = look(trial) if trial.status is Status.OK else look(trial) | CROSS
-    ax.plot(seconds, digits, **style)
-    return Label(seconds, digits, f"{trial.method}!" if trial.silently_wrong else trial.method, style["color"])
-
-
-def _front(ax: Axes, standings: Standings, facts: Facts) -> None:
-    """The staircase, and a thin stem from each corner up to the trial that makes it."""
-    if not (front := standings.pareto(facts)):
-        return
-    times = [t.seconds or 0 for t in front]
-    safe = [standings.safe_digits(t) for t in front]
-    ax.step([*times, ax.get_xlim()[1]], [*safe, safe[-1]], where="post", color=FRONT_COLOUR, linewidth=3, zorder=1)
-    ax.vlines(times, safe, [standings.digits(t) for t in front], color=FRONT_COLOUR, linewidth=1, zorder=1)
-
-
-def _unanswered(ax: Axes, trials: list[Trial], characters: int) -> None:
-    if lost := [f"{inert(t.method)} ({t.status})" for t in trials if not t.seconds]:
-        note = textwrap.fill(f"No answer: {', '.join(lost)}", characters, max_lines=3, placeholder=" …")
-        below_the_axis = ("axes fraction", ax.xaxis.label)
-        ax.annotate(note, (0, -0.3), xycoords=below_the_axis, size=NOTE_SIZE, color=GREY, va="top")
+    figure, axes = line_panels({title: lines for title, (_, lines) in groups.items()}, "condition number κ", what)
+    for ax, (run, lines) in zip(axes, groups.values(), strict=True):
+        log_x(ax, [x for _, own in drawn for line in own for x in line.x], margin=3)
+        for line in lines:
+            if bars[run.title, line.name]:
+                ax.vlines(*zip(*bars[run.title, line.name], strict=True), color=look(line.trial)["color"])
+    sizes = {size_of(facts) for run, _ in drawn for seeds in run.points for facts in seeds}
+    said = f" The problems are {sizes.pop()}." if len(sizes) == 1 else ""
+    said += " Bars span several seeds." if any(bars.values()) else ""
+    return figure, [(ax, run) for ax, (run, _) in zip(axes, groups.values(), strict=True)], f"{said} {CROSSES}"
 
 
 def against_condition(standings: Standings, name: str = "digits-condition", only: Sequence[str] = ()) -> Figure | None:
-    series = standings.series("cond")
-    comparable = [f for f in standings.linear if f.dtype == standings.linear[0].dtype and f.determined]
-    run = series or [[facts] for facts in sorted(comparable, key=lambda f: f.condition)]
-    run = [seeds for seeds in run if typical_condition(seeds) <= WORST_CONDITION]
-    trials = [t for seeds in run for t in standings.tried(seeds) if not only or t.method in only]
-    if len(run) < 2 or not trials:
+    runs = _condition_runs(standings)[: 1 if only else None]
+    if not (found := _over_condition(standings, runs, standings.digits, "correct digits", only)):
         return None
-    lines, bars = [], {}
-    for method, own in grouped(trials, lambda t: t.method).items():
-        points = [(seeds, ts) for seeds in run if (ts := [t for t in own if standings.facts[t.problem] in seeds])]
-        x = [typical_condition(seeds) for seeds, _ in points]
-        digits = [[standings.digits(t) for t in ts] for _, ts in points]
-        failed = [any(t.status is not Status.OK for t in ts) for _, ts in points]
-        lines.append(Line(method, own[0], x, list(map(statistics.median, digits)), failed))
-        bars[method] = [(at, min(d), max(d)) for at, d in zip(x, digits, strict=True) if len(d) > 1]
-    families = by_family(lines)
-    figure, axes = line_panels(families, "condition number κ", "correct digits")
-    for ax, members in zip(axes, families.values(), strict=True):
-        log_x(ax, [x for line in lines for x in line.x], margin=3)
+    figure, each, said = found
+    for ax, run in each:
         digits_y(ax)
-        _theory(ax, unit_roundoff(run[0][0].dtype))
-        for line in members:
-            if bars[line.name]:
-                ax.vlines(*zip(*bars[line.name], strict=True), color=look(line.trial)["color"])
+        _theory(ax, unit_roundoff(run.points[0][0].dtype))
     lay_out(figure)
-    subject = f"on {size_of(run[0][0])} problems" if series else f"on {len(run)} problems, in order of condition"
-    caption = f"Digits against the condition number, {subject}. The dashed grey lines are errors of κu and κ²u."
-    if any(bars.values()):
-        caption += " Bars span several seeds."
-    return Figure(name, f"{caption} {CROSSES}", figure)
+    return Figure(
+        name, f"Digits against the condition number. The dashed grey lines are errors of κu and κ²u.{said}", figure
+    )
+
+
+def backward_error(standings: Standings) -> Figure | None:
+    def error(trial: Trial) -> float | None:
+        return None if trial.backward_error is None else max(trial.backward_error, LEAST_ERROR)
+
+    if not (found := _over_condition(standings, _condition_runs(standings), error, "backward error")):
+        return None
+    figure, each, said = found
+    for ax, run in each:
+        log_y(ax, [LEAST_ERROR / 3, 1])
+        ax.axhline(unit_roundoff(run.points[0][0].dtype), zorder=1, **GUIDE)
+    lay_out(figure)
+    caption = (
+        "Backward error against the condition number: by how much X must change for the answer to be exact. A "
+        f"backward stable method stays near the dashed line, u. Values under {figures(LEAST_ERROR)} are drawn at that."
+    )
+    return Figure("backward-condition", caption + said, figure)
 
 
 def _theory(ax: Axes, u: float) -> None:
@@ -141,29 +157,37 @@ def against_size(standings: Standings, setting: str, memory: bool) -> Figure | N
             return trial.seconds or 0
         return 0 if trial.peak_bytes is None else max(trial.peak_bytes, LEAST_BYTES)
 
-    problems = [seeds[0] for seeds in standings.series(setting)]
-    trials = [t for t in standings.tried(problems) if cost(t)]
-    if len({t.problem for t in trials}) < 2:
+    drawn = []
+    for run in _runs(standings.all_series(setting), setting):
+        trials = [t for t in standings.tried(seeds[0] for seeds in run.points) if cost(t)]
+        lines = [
+            Line(method, own[0], [size(standings.facts[t.problem]) for t in own], list(map(cost, own)),
+                 [t.status is not Status.OK for t in own])
+            for method, own in grouped(trials, lambda t: t.method).items()
+            if len(own) > 1
+        ]  # fmt: skip
+        drawn.append((run, lines))
+    if not (groups := _panels_of(drawn)):
         return None
-    lines = []
-    for method, own in grouped(trials, lambda t: t.method).items():
-        sizes = [size(standings.facts[t.problem]) for t in own]
-        lines.append(Line(method, own[0], sizes, list(map(cost, own)), [t.status is not Status.OK for t in own]))
-    what = "memory" if memory else "time"
-    across = "rows" if setting == "rows" else "columns"
-    figure, axes = line_panels(by_family(lines), across, "peak extra memory" if memory else "time")
-    for ax in axes:
-        log_x(ax, [x for line in lines for x in line.x])
-        log_y(ax, list(map(cost, trials)), _megabytes if memory else duration)
+    what, across = "memory" if memory else "time", "rows" if setting == "rows" else "columns"
+    every = [line for _, lines in drawn for line in lines]
+    panels = {title: lines for title, (_, lines) in groups.items()}
+    figure, axes = line_panels(panels, across, "peak extra memory" if memory else "time")
+    for ax, (run, _) in zip(axes, groups.values(), strict=True):
+        log_x(ax, [x for line in every for x in line.x])
+        log_y(ax, [y for line in every for y in line.y], _megabytes if memory else duration)
         if memory:
+            problems = [seeds[0] for seeds in run.points]
             bytes_of_x = [f.rows * f.cols * np.dtype(f.dtype).itemsize for f in problems]
             ax.plot(list(map(size, problems)), bytes_of_x, zorder=1, **GUIDE)
     lay_out(figure)
-    held = f"{problems[0].cols:,} columns" if setting == "rows" else f"{problems[0].rows:,} rows"
-    caption = f"{what.capitalize()} against {across}, at {held} and condition {figures(problems[0].condition)}."
+    caption, first = f"{what.capitalize()} against {across}", drawn[0][0].points[0][0]
+    if len(drawn) == 1:
+        held = f"{first.cols:,} columns" if setting == "rows" else f"{first.rows:,} rows"
+        caption += f", at {held} and condition {figures(first.condition)}"
     if memory:
-        caption += f" The dashed grey line is the size of X; values under {_megabytes(LEAST_BYTES)} are drawn at that."
-    return Figure(f"{what}-{across}", f"{caption} {CROSSES}", figure)
+        caption += f". The dashed grey line is the size of X; values under {_megabytes(LEAST_BYTES)} are drawn at that"
+    return Figure(f"{what}-{across}", f"{caption}. {CROSSES}", figure)
 
 
 def _megabytes(count: float) -> str:
@@ -177,7 +201,7 @@ def convergence(standings: Standings) -> Figure | None:
     for facts in standings.facts.values():
         series = grouped((t for t in budgeted if t.problem == facts.name), lambda t: t.base_name)
         if not facts.failure and any(len(trials) > 1 for trials in series.values()):
-            groups[facts.name] = [
+            groups[standings.title(facts)] = [
                 Line(name, trials[0], [t.steps or 0 for t in trials], list(map(standings.digits, trials)))
                 for name, trials in series.items()
             ]
@@ -202,7 +226,7 @@ def work_and_precision(standings: Standings) -> Figure | None:
         runs = [run for run in grouped(swept, lambda t: t.base_name).values() if len(run) > 1]
         direct = [[t] for t in standings.on[facts.name] if t.seconds and t.steps is None and not t.dense_copy]
         if runs:
-            groups[facts.name] = [_timed_line(standings, run) for run in runs + direct]
+            groups[standings.title(facts)] = [_timed_line(standings, run) for run in runs + direct]
     if not groups:
         return None
     figure, axes = line_panels(groups, "time", "correct digits", across=2)

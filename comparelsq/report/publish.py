@@ -2,7 +2,7 @@
 
 import base64
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import matplotlib.style
@@ -10,25 +10,17 @@ import matplotlib.style
 from ..core.text import counted
 from ..measure.results import Results
 from ..measure.trials_csv import to_csv
-from .document import Figure, Section
+from .document import figures_in
 from .files import MARK, figure_formats, is_ours, page_paths, replace_all
 from .images import image
 from .labels import Label, label_points
-from .outline import outline
+from .outline import SCORED, outline
 from .panels import lay_out, panels
-from .render import markdown, template
+from .render import summary, template
 from .standings import Standings
 from .style import GREY, RC
 
-TITLE = "Least-squares methods compared"
-
-
-def figures_in(parts: Sequence[object]) -> Iterator[Figure]:
-    for part in parts:
-        if isinstance(part, Figure):
-            yield part
-        elif isinstance(part, Section):
-            yield from figures_in(part.parts)
+TITLE, SCORECARD_TITLE = "Least-squares methods compared", "Least-squares libraries, scored against the exact answer"
 
 
 def warm_up() -> None:
@@ -54,13 +46,14 @@ def publish(results: Results, target: Path, digits: float | None = None, formats
         f"{counted(len(results.trials), 'trial')} of {counted(len(methods), 'method')} on "
         f"{counted(len(results.problems), 'problem')}, measured on {results.environment.get('cpu', 'one machine')}."
     )
+    title = SCORECARD_TITLE if results.suite == SCORED else TITLE
     images = {name: f"data:image/svg+xml;base64,{base64.b64encode(drawn[name, 'svg']).decode()}" for name, _ in drawn}
-    html = template().render(sections=sections, images=images, title=TITLE, subtitle=subtitle, mark=MARK)
+    html = template().render(sections=sections, images=images, title=title, subtitle=subtitle, mark=MARK)
     files, folder = {}, page.parent / "figures"
     if others or formats:
         files = {folder / f"{name}.{form}": data for (name, form), data in drawn.items()}
     if others:
-        text = "\n\n".join([f"<!-- {MARK} -->", *markdown(Section(TITLE, [subtitle, *sections]))]) + "\n"
+        text = "\n\n".join([f"<!-- {MARK} -->", *summary(title, subtitle, sections)]) + "\n"
         files |= dict(zip(others, (text.encode(), to_csv(results).encode()), strict=True))
     replace_all(files | {page: html.encode()})
     if others:  # a copy that the user has renamed is theirs
@@ -71,7 +64,8 @@ def publish(results: Results, target: Path, digits: float | None = None, formats
 
 
 FIGURE_NAMES = {
-    "map", "accuracy-speed", "digits-condition", "convergence",
+    "map", "accuracy-speed", "accuracy-speed-each", "digits-condition", "backward-condition", "scorecard",
+    "convergence",
     *(f"{what}-{across}" for what in ("time", "memory") for across in ("rows", "columns")),
     *(f"{what}-{kind}" for what in ("grid", "profile") for kind in ("linear", "nonlinear")),
     "grid-ridge", "grid-bounded", "grid-sparse", "work-precision",

@@ -1,10 +1,13 @@
 """The sentences of a verdict: who is right, how to mend what is wrong, and what is fastest."""
 
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from ..core import Cause, Facts, Family, Outcome, Status, Trial
+from ..core.options import format_spec
 from ..core.text import listing, quoted
 from ..methods import METHODS
+from ..methods.bridge import LANGUAGES
 from ..problems.suites import EQUAL_OPTIONS, EQUAL_TERMS
 from ..reference.errors import SLACK, WRONG_UNDER
 from .document import Code, duration, shown, tenths
@@ -52,6 +55,7 @@ def who_is_right(facts: Facts, trials: list[Trial]) -> Iterator[str]:
         "Failed, and said so": [t for t in trials if t.status in (Status.FAILED, Status.CRASHED, Status.MAX_STEPS)],
         "Cut off by --timeout": [t for t in trials if t.status is Status.TIMEOUT],
     }
+    kinds["Different answers to identical calls, so scored at the worst"] = [t for t in trials if t.varies]
     yield from (f"{label}: {names(those)}." for label, those in kinds.items() if those)
 
 
@@ -118,9 +122,15 @@ def _call(trial: Trial, facts: Facts) -> str:
     if trial.family == Family.USER:
         has = {"weights=w": facts.weighted, f"ridge={facts.ridge!r}": facts.ridge, "bounds=(low, high)": facts.bounds}
         arguments = ["residual, start" if facts.model else "X, y", *(text for text, given in has.items() if given)]
-        return f"{trial.method.replace(':', '.')}({', '.join(arguments)})"
+        arguments += [f"{key}={value!r}" for key, value in trial.options.items()]
+        where, _, function = trial.base_name.rpartition(":")
+        is_file = Path(where).suffix.lower() in (".py", *LANGUAGES)
+        call = f"{function if is_file else trial.base_name.replace(':', '.')}({', '.join(arguments)})"
+        return f"{call}  # in {where}" if is_file else call
     is_plain = not (facts.model or facts.weighted or facts.ridge or facts.bounds)
-    return f"comparelsq.solve({trial.method!r}, {'X, y' if is_plain else 'problem'}).coef"
+    return (
+        f"comparelsq.solve({format_spec(trial.base_name, trial.options)!r}, {'X, y' if is_plain else 'problem'}).coef"
+    )
 
 
 def terms_of_comparison(trials: Iterable[Trial]) -> str | None:

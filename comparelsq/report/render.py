@@ -6,7 +6,7 @@ from functools import cache
 from typing import Any
 
 from ..core.text import inert, quoted
-from .document import Code, Figure, Section, Table, shown, spans
+from .document import Code, Explorer, Figure, Points, Section, figures_in, shown, spans
 
 
 @cache
@@ -14,6 +14,7 @@ def template() -> Any:
     import jinja2
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__, "."), autoescape=True)
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.filters["inert"], environment.globals["spans"] = inert, spans
     return environment.get_template("page.html")
 
@@ -27,21 +28,39 @@ def _prose(text: str) -> str:
     return "".join(quoted(piece) if is_name else _escaped(piece) for piece, is_name in spans(text))
 
 
-def markdown(section: Section, level: int = 1) -> Iterator[str]:
-    """Paragraphs, to be joined by blank lines."""
+def summary(title: str, subtitle: str, sections: list[Section]) -> Iterator[str]:
+    """As Markdown paragraphs, to be joined by blank lines. What the page folds away is only pointed to."""
+    folded = [section for section in sections if section.folded]
+    kept = [Section(s.title, list(s.brief)) if s.folded else s for s in sections if s.brief or not s.folded]
+    yield from markdown(Section(title, [subtitle, *kept]), with_folded=not folded)
+    if folded:
+        yield "## More"
+        yield "[index.html](index.html) has these too, and [trials.csv](trials.csv) every number."
+        yield "\n".join(map(_pointer, folded))
+
+
+def _pointer(section: Section) -> str:
+    links = ", ".join(f"[{figure.name}](figures/{figure.name}.svg)" for figure in figures_in(section.parts))
+    return f"- {_escaped(section.title)}{f': {links}' if links else ''}"
+
+
+def markdown(section: Section, level: int = 1, with_folded: bool = True) -> Iterator[str]:
     yield f"{'#' * level} {_escaped(section.title)}"
     for part in section.parts:
         if isinstance(part, Section):
-            yield from markdown(part, level + 1)
-        elif isinstance(part, Figure):
-            yield f"![{part.name}](figures/{part.name}.svg)"
-            yield _prose(part.caption)
+            yield from markdown(part, level + 1, with_folded)
+        elif isinstance(part, Figure | Explorer):
+            [figure] = figures_in([part])
+            yield f"![{figure.name}](figures/{figure.name}.svg)"
+            yield _prose(figure.caption)
+        elif isinstance(part, Points):
+            yield "\n".join(f"- {_prose(item)}" for item in part.items)
         elif isinstance(part, Code):
             yield f"    {inert(part.text)}"
-        elif isinstance(part, Table):
+        elif isinstance(part, str):
+            yield _prose(part)
+        elif with_folded or not part.folded:
             rule = ["--:" if part.numeric(j) else "---" for j in range(len(part.headers))]
             cells = [[_escaped(shown(cell)) for cell in row] for row in (part.headers, *part.rows)]
             table = "\n".join(f"| {' | '.join(row)} |" for row in (cells[0], rule, *cells[1:]))
             yield (f"<details><summary>{part.folded}</summary>\n\n{table}\n\n</details>" if part.folded else table)
-        else:
-            yield _prose(part)

@@ -4,14 +4,19 @@ import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from ..core import Cause, Facts, Status, Trial
+from ..core.text import listing
 from ..measure.results import Results
+from .titles import titles_of
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 DEFAULT_DIGITS = 10
+FEW_PROBLEMS = 6  # up to this many, each gets its own verdict in a report, and no part is folded away
+TELLING_CONDITION = 1e8
 LEAST_NOISE = 0.05  # of a time: back-to-back samples understate how much it varies between runs
 SINGLE_SAMPLE_NOISE = 0.2
 CLEARLY_SLOWER = 1.5  # times this far apart are never a tie
@@ -59,6 +64,7 @@ class Standings:
 
     def __init__(self, results: Results) -> None:
         self.results, self.facts = results, results.problems
+        self._titles = titles_of(results.problems.values())
         self.trials = [t for t in results.trials if not t.sweep]
         self.sweeps = [t for t in results.trials if t.sweep]
         self.on = grouped(self.trials, lambda t: t.problem)
@@ -129,22 +135,49 @@ class Standings:
     def tried(self, problems: Iterable[Facts]) -> list[Trial]:
         return [t for facts in problems for t in self.on[facts.name] if t.status is not Status.SKIPPED]
 
-    def series(self, setting: str) -> list[list[Facts]]:
-        """The best-measured run of problems that differ only in one setting; each entry holds its seeds."""
+    def all_series(self, setting: str) -> list[list[list[Facts]]]:
+        """The runs of problems that differ only in one setting, the best measured first. Each entry holds its seeds."""
 
         def others(facts: Facts) -> str:
             return repr(
                 [facts.generator, [item for item in facts.settings.items() if item[0] not in (setting, "seed")]]
             )
 
-        runs = grouped((facts for facts in self.linear if setting in facts.settings), others).values()
-        by_value = [grouped(run, lambda facts: facts.settings[setting]) for run in runs]
-        best = max(
-            (run for run in by_value if len(run) > 1),
-            key=lambda run: len(self.tried(seeds[0] for seeds in run.values())),
-            default={},
-        )
-        return [best[value] for value in sorted(best)]
+        groups = grouped((facts for facts in self.linear if setting in facts.settings), others).values()
+        by_value = [grouped(group, lambda facts: facts.settings[setting]) for group in groups]
+        runs = [[run[value] for value in sorted(run)] for run in by_value if len(run) > 1]
+        return sorted(runs, key=lambda run: -len(self.tried(seeds[0] for seeds in run)))
+
+    def series(self, setting: str) -> list[list[Facts]]:
+        return next(iter(self.all_series(setting)), [])
+
+    def title(self, facts: Facts) -> str:
+        return self._titles[facts.name]
+
+    @cached_property
+    def headline(self) -> Facts | None:
+        """The problem that shows most: met by nearly every method, with a residual, and near the end of XᵀX's reach."""
+        kinds = self.linear, self.sparse, self.nonlinear, self.ridge + self.bounded
+        timed = [[facts for facts in kind if any(t.seconds for t in self.on[facts.name])] for kind in kinds]
+
+        def merit(facts: Facts) -> tuple[bool, bool, float]:
+            distance = abs(math.log10(facts.condition / TELLING_CONDITION))
+            return facts.stable_digits >= 3, bool(facts.settings.get("residual")), -distance
+
+        return max(self.widely_tried(next(filter(None, timed), [])), key=merit, default=None)
+
+    def level_field(self, problems: Sequence[Facts]) -> tuple[list[Facts], dict[str, list[Trial]]]:
+        """Problems, and methods that each met all of them, so that their counts have one denominator."""
+        problems = self.widely_tried(problems)
+        by_method = grouped(self.tried(problems), lambda t: t.method)
+        general = [method for method, trials in by_method.items() if len(trials) >= 0.8 * len(problems)]
+        ran = {(t.problem, t.method) for method in general for t in by_method[method]}
+        shared = [facts for facts in problems if general and all((facts.name, method) in ran for method in general)]
+        return shared, {method: [self.cell[facts.name, method] for facts in shared] for method in general if shared}
+
+    def cut_off_note(self, problems: Sequence[Facts], standard: bool = False) -> str:
+        names = list(dict.fromkeys(t.method for facts in problems for t in self.cut_off(facts, standard)))
+        return f" (--timeout cut off {listing(names)})" if names else ""
 
     def widely_tried(self, problems: Sequence[Facts]) -> list[Facts]:
         """The problems that nearly every method met, on which counts are fair."""

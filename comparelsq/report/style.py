@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core import Family, Trial
 from ..core.text import inert
-from ..methods import METHODS
+from ..methods import KNOWN
 
 # Okabe and Ito's palette for colour-blind readers, less its yellow, which is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -44,18 +44,18 @@ RC: Any = {
 
 
 def _is_built_in(trial: Trial) -> bool:
-    return trial.family != Family.USER and trial.base_name in METHODS
+    return trial.family != Family.USER and trial.base_name in KNOWN
 
 
 def table_order(trial: Trial) -> tuple[int, str]:
     """Built-in methods in the order of their table, and then the user's."""
-    return list(METHODS).index(trial.base_name) if _is_built_in(trial) else len(METHODS), trial.method
+    return list(KNOWN).index(trial.base_name) if _is_built_in(trial) else len(KNOWN), trial.method
 
 
 def look(trial: Trial) -> dict[str, Any]:
     """The marker tells its method's family, and the colour tells the family's members apart."""
     if _is_built_in(trial):
-        family, index = METHODS[trial.base_name].family, list(METHODS).index(trial.base_name)
+        family, index = KNOWN[trial.base_name].family, list(KNOWN).index(trial.base_name)
     else:
         family, index = Family.USER, zlib.crc32(trial.method.encode(errors="replace"))
     size = STAR_SIZE if family is Family.OURS else MARKER_SIZE

@@ -1,13 +1,12 @@
 """The tables that sum up many problems."""
 
 import statistics
-from collections import Counter
 
 from ..core import Facts, Status, Trial
-from ..core.text import counted, figures
+from ..core.text import counted, figures, listing
 from ..reference.errors import WELL_DETERMINED, WRONG_ERROR_UNDER
 from .document import Cell, Number, Section, Table, duration, fixed, power, shown, tenths
-from .standings import Standings, grouped, tied
+from .standings import FEW_PROBLEMS, Standings, grouped, tied
 from .verdict import remark, status_of
 
 
@@ -19,26 +18,50 @@ def fastest_table(standings: Standings, problems: list[Facts], levels: tuple[flo
 
     columns = [(digits, standard) for digits in levels for standard in (False, True)]
     headers = [f"{digits:g} digits, library" if standard else f"{digits:g} digits" for digits, standard in columns]
-    rows = [[f.name, power(f.condition), tenths(f.surviving_digits), *(cell(f, *c) for c in columns)] for f in problems]
+    rows = [
+        [standings.title(f), power(f.condition), tenths(f.surviving_digits), *(cell(f, *c) for c in columns)]
+        for f in problems
+    ]
     return Table(["problem", "condition", "surviving digits", *headers], rows, "The fastest method on every problem")
 
 
-def silently_wrong_table(standings: Standings) -> Table | None:
-    rows: list[list[Cell]] = []
-    for method, trials in grouped(
-        standings.tried(f for f in standings.problems if f.determined), lambda t: t.method
-    ).items():
-        if wrong := [t for t in trials if t.silently_wrong]:
-            causes = Counter(t.cause.words for t in wrong if t.cause)
-            where = grouped(wrong, lambda t: standings.facts[t.problem].in_condition_sweep)
-            places = [t.problem for t in where.get(False, [])]
-            if True in where:
-                lowest = min(standings.facts[t.problem].condition for t in where[True])
-                places.insert(0, f"randsvd, first at condition {figures(lowest)}")
-            count = Number(f"{len(wrong)} of {len(trials)}", len(wrong) / len(trials))
-            rows.append([method, count, "; ".join(causes), "; ".join(places)])
-    rows.sort(key=lambda row: row[1][1], reverse=True)
-    return Table(["method", "silently wrong on", "why", "where"], rows) if rows else None
+def silently_wrong(standings: Standings) -> Section:
+    """For each kind of problem, counts out of the same ones."""
+    section = Section(
+        "Who is silently wrong",
+        [
+            "A method is silently wrong when it reports success and warns of nothing, yet has under 3 digits, or "
+            "misses a coefficient by 10% or a standard error by 1%, where more survives rounding the data."
+        ],
+    )
+    kinds = {
+        "linear": standings.linear, "ridge": standings.ridge, "bounded": standings.bounded, "sparse": standings.sparse,
+        "nonlinear": standings.nonlinear,
+    }  # fmt: skip
+    for kind, problems in kinds.items():
+        shared, by_method = standings.level_field([facts for facts in problems if facts.determined])
+        wrong = {method: [t for t in trials if t.silently_wrong] for method, trials in by_method.items()}
+        rows = [_wrong_row(standings, trials) for trials in sorted(wrong.values(), key=len, reverse=True) if trials]
+        if rows:
+            section.parts.append(
+                Table(["method", f"of {counted(len(shared), f'{kind} problem')}", "why", "where"], rows)
+            )
+        counted_already = [t for trials in wrong.values() for t in trials]
+        if rest := [t for t in standings.tried(problems) if t.silently_wrong and t not in counted_already]:
+            names = listing(list(dict.fromkeys(t.method for t in rest)), 40)
+            section.parts.append(f"Also silently wrong, on {kind} problems that not every method met: {names}.")
+    if len(section.parts) == 1:
+        section.parts.append("None of the trials that gave an answer was.")
+    return section
+
+
+def _wrong_row(standings: Standings, wrong: list[Trial]) -> list[Cell]:
+    where = grouped(wrong, lambda t: standings.facts[t.problem].in_condition_sweep)
+    places = [standings.title(standings.facts[t.problem]) for t in where.get(False, [])]
+    if True in where:
+        places.insert(0, f"From condition {figures(min(standings.facts[t.problem].condition for t in where[True]))}")
+    causes = "; ".join(dict.fromkeys(t.cause.words for t in wrong if t.cause))
+    return [wrong[0].method, fixed(len(wrong), "d"), causes, "; ".join(places)]
 
 
 def seeds_table(standings: Standings) -> Table | None:
@@ -54,7 +77,15 @@ def seeds_table(standings: Standings) -> Table | None:
             digits, times = sorted(map(standings.digits, trials)), sorted(t.seconds for t in trials if t.seconds)
             ends = [tenths(d) for d in (digits[0], statistics.median(digits), digits[-1])]
             span = " to ".join(shown(duration(t)) for t in times[:1] + times[-1:])
-            rows.append([trials[0].problem, trials[0].method, fixed(len(trials), "d"), *ends, span])
+            rows.append(
+                [
+                    standings.title(standings.facts[trials[0].problem]),
+                    trials[0].method,
+                    fixed(len(trials), "d"),
+                    *ends,
+                    span,
+                ]
+            )
     return Table(["problem", "method", "seeds", "fewest digits", "median", "most", "time"], rows) if rows else None
 
 
@@ -80,7 +111,11 @@ def errors_section(standings: Standings) -> Section | None:
         if problems := list(filter(is_telling, kind)):
             methods = list(dict.fromkeys(t.method for t in standings.tried(problems) if t.se_digits is not None))
             rows = [
-                [f.name, tenths(f.se_data_digits), *(cell(standings.cell.get((f.name, m))) for m in methods)]
+                [
+                    standings.title(f),
+                    tenths(f.se_data_digits),
+                    *(cell(standings.cell.get((f.name, m))) for m in methods),
+                ]
                 for f in problems
             ]
             section.parts.append(Table(["problem", "rounding leaves", *methods], rows))
@@ -147,4 +182,8 @@ def trials_table(standings: Standings) -> Table:
         ]
         for t in standings.results.trials
     ]  # fmt: skip
-    return Table(headers, rows, f"All {counted(len(rows), 'trial')}" if len(rows) > 60 else "")
+    return Table(
+        headers,
+        rows,
+        f"All {counted(len(rows), 'trial')}" if len(rows) > 60 and len(standings.problems) <= FEW_PROBLEMS else "",
+    )

@@ -27,7 +27,7 @@ def status_of(trial: Trial) -> str:
 
 
 def remark(trial: Trial, facts: Facts, most: int) -> str:
-    notes = []
+    notes = ["the worst of its varying answers"] if trial.varies else []
     has_digits = facts.judged_by == "digits" and (trial.digits or 0) >= WRONG_UNDER
     if trial.silently_wrong and has_digits and trial.cause not in (Cause.WRONG_ERRORS, Cause.OUT_OF_BOUNDS):
         notes.append("a coefficient is over 10% off")
@@ -50,7 +50,7 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
     if facts.failure:
         return Section(facts.name, [f"Nothing was measured: {facts.failure}."])
     trials = standings.on[facts.name]
-    section = Section(facts.name, [*who_is_right(facts, trials), *fixes(standings, facts, digits)])
+    section = Section(standings.title(facts), [*who_is_right(facts, trials), *fixes(standings, facts, digits)])
     section.parts += [what_was_read(facts), *_coefficients(facts), conditioning(facts), _methods(facts, trials)]
     for reason, skipped in grouped((t for t in trials if t.status is Status.SKIPPED), lambda t: t.message).items():
         section.parts.append(f"Skipped: {names(skipped)} ({reason}).")
@@ -64,6 +64,8 @@ def verdict(standings: Standings, facts: Facts, digits: float | None) -> Section
 def what_was_read(facts: Facts) -> str:
     kind, weighted = "parameter" if facts.model else "column", ", weighted" if facts.weighted else ""
     sentences = [f"{counted(facts.rows, 'row')}, {counted(facts.cols, kind)}, {facts.dtype}{weighted}."]
+    if facts.generator:
+        sentences.append(f"It is {quoted(facts.name)}.")
     if facts.sparse:
         sentences.append(f"X is sparse, with {facts.entries:,} entries.")
     if facts.absorbed:
@@ -155,7 +157,7 @@ def _methods(facts: Facts, trials: list[Trial]) -> Table:
     if facts.model:
         columns["steps"] = [fixed(t.steps, "d") for t in ran]
         columns["evaluations"] = [fixed(t.evaluations, "d") for t in ran]
-    if facts.dtype == "float32":
+    if facts.dtype == "float32" or any(t.solved_in == "float32" for t in ran):
         columns["solved in"] = [t.solved_in for t in ran]
     columns |= {"status": [status_of(t) for t in ran], "note": [remark(t, facts, 110) for t in ran]}
     return Table(list(columns), list(zip(*columns.values(), strict=True)))

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.errors import Flaky, NoSuchExample
 
 from ..core import Array, Feature, InputError, Method, NotApplicable, Problem, Status, Theory
-from ..core.options import Count, NonNegative, read_value, require_known
+from ..core.options import Count, NonNegative, format_spec, read_value, require_known
 from ..core.sparse import as_csr, dense
 from ..core.text import figures
 from ..measure.trial import coefficients
@@ -154,7 +154,9 @@ def examine(
     with suppress(Hung):
         for name in _due(chosen, subject):
             findings.append(finding := Finding(name, name not in OPTIONAL or name in require))
-            shape: dict[str, Any] = SHAPES.get(chosen.name, {}) | {"features": [NAMED[name]] if name in NAMED else []}
+            shape: dict[str, Any] = SHAPES.get(chosen.base_name, {}) | {
+                "features": [NAMED[name]] if name in NAMED else []
+            }
             if name in OPTIONAL:
                 answered = bool(_search(finding, subject, OPTIONAL[name], examples, chosen)[0])
             else:
@@ -241,8 +243,12 @@ def _search(
 
 def _as_code(problem: Problem, solution: Array, name: str, subject: Subject, chosen: Method) -> str:
     rows = "".join(f"    {row},\n" for row in dense(problem.X).tolist())
-    source = getattr(chosen.prepare, "source", chosen.name)
-    solver = repr(source) if isinstance(source, str) else chosen.name.replace("lambda", "your_solver")
+    source = getattr(chosen.prepare, "source", chosen.base_name)
+    solver = (
+        repr(format_spec(source, chosen.options))
+        if isinstance(source, str)
+        else chosen.name.replace("lambda", "your_solver")
+    )
     kind = next(kind for kind, theory in KINDS.items() if theory is subject.theory)
     options = "" if kind == "stable" else f", kind={kind!r}"
     if subject.tolerance:

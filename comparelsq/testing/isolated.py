@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..core import Array, Cause, Isolation, Method, Problem, Status
+from ..core import Array, Cause, InputError, Isolation, Method, Problem, Status
 from ..core.options import Positive, read_value
 from ..measure.remote import load_in, store, trial_in
 from ..measure.trial import blank_trial
@@ -33,6 +33,8 @@ def examine_isolated(solver: Choice, timeout: float, **options: Any) -> list[Fin
             path.unlink()
             if trial.cause is Cause.OVERWROTE_INPUT:
                 raise OverwroteInput
+            if trial.cause is Cause.NOT_INSTALLED:
+                raise InputError(trial.message)
             if trial.status is Status.SKIPPED:
                 raise Declined(trial.message)
             if trial.status is not Status.OK:

@@ -1,0 +1,131 @@
+"""The few sentences that open a report. Each is computed from the trials, and left out if they do not support it."""
+
+import statistics
+from collections.abc import Callable, Iterable, Sequence
+
+from ..core import Cause, Facts, Family, Status, Trial
+from ..core.findings import AT_A_MINIMUM
+from ..core.text import counted, listing, quoted
+from ..methods import KNOWN
+from ..reference.errors import MOST_ASKED, SLACK
+from .document import shown, tenths
+from .standings import Standings, grouped, is_promised
+
+MOST_NAMED = 3
+
+
+def findings(standings: Standings) -> list[str]:
+    finders: list[Callable[[Standings], str | None]] = [
+        _silent_failures, _dependable, _normal_equations, _standard_errors, _sparse, _nonlinear,
+    ]  # fmt: skip
+    return [sentence for find in finders if (sentence := find(standings))]
+
+
+def _digits(value: float | None) -> str:
+    return shown(tenths(value))
+
+
+def _said(standings: Standings, facts: Facts) -> str:
+    return f"“{standings.title(facts)}”"
+
+
+def _counts(counts: Iterable[tuple[str, int]]) -> str:
+    *first, last = [f"{quoted(method)} on {count}" for method, count in counts]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _silent_failures(standings: Standings) -> str | None:
+    problems, by_method = standings.level_field([facts for facts in standings.linear if facts.determined])
+    if len(problems) < 2:
+        return None
+    wrong = {method: sum(t.silently_wrong for t in trials) for method, trials in by_method.items()}
+    usual = [m for m in wrong if m in KNOWN and KNOWN[m].everyday and not KNOWN[m].everyday_if and wrong[m]]
+    lead = f"Of the same {counted(len(problems), 'problem')}"
+    if not (named := sorted(usual or [m for m in wrong if wrong[m]], key=lambda m: -wrong[m])):
+        return f"{lead}, no method got one wrong without a warning."
+    opening = "Everyday calls" if usual else "Some methods"
+    return f"{opening} can be wrong with no warning. {lead}: {_counts((m, wrong[m]) for m in named[:8])}."
+
+
+def _dependable(standings: Standings) -> str | None:
+    problems, by_method = standings.level_field(
+        [f for f in standings.linear if f.determined and f.judged_rank == f.cols]
+    )
+    if len(problems) < 2:
+        return None
+
+    def is_sound(trial: Trial) -> bool:
+        due = min(standings.facts[trial.problem].stable_digits, MOST_ASKED) - SLACK
+        return (
+            trial.status is Status.OK and not trial.wrong and standings.digits(trial) >= due and is_promised(trial, due)
+        )
+
+    sound = {method: trials for method, trials in by_method.items() if all(map(is_sound, trials))}
+    every = f"within 2 digits of what a stable method promises on all {len(problems)} problems of full rank"
+    if not sound:
+        return f"None of the methods run is {every}{standings.cut_off_note(problems)}."
+    costs = {method: statistics.geometric_mean(t.seconds or 1 for t in trials) for method, trials in sound.items()}
+    ranked = []
+    for method in sorted(costs, key=costs.__getitem__):
+        ours = "ours, " if sound[method][0].family == Family.OURS else ""
+        ranked.append(f"{quoted(method)} ({ours}{costs[method] / min(costs.values()):.1f}×)")
+    are = "method is" if len(sound) == 1 else "methods are"
+    return f"{len(sound)} {are} {every}. By geometric mean time: {', '.join(ranked)}."
+
+
+def _normal_equations(standings: Standings) -> str | None:
+    if not (facts := standings.headline):
+        return None
+    normal, stable = (standings.cell.get((facts.name, method)) for method in ("solve", "qr"))
+    if not (normal and stable and normal.seconds and stable.seconds):
+        return None
+    lost, ratio = standings.digits(stable) - standings.digits(normal), stable.seconds / normal.seconds
+    lead = "The normal equations buy speed with digits. " if lost > 1 and ratio > 1.5 else ""
+    return (
+        f"{lead}On {_said(standings, facts)}, `solve` keeps {_digits(standings.digits(normal))} digits and `qr` "
+        f"{_digits(standings.digits(stable))}, in {ratio:.1f} times as long."
+    )
+
+
+def _standard_errors(standings: Standings) -> str | None:
+    wrong = [t for t in standings.tried(standings.linear) if t.silently_wrong and t.cause is Cause.WRONG_ERRORS]
+    if not wrong:
+        return None
+    example = max(wrong, key=standings.digits)
+    others = [method for method in grouped(wrong, lambda t: t.method) if method != example.method]
+    return (
+        f"Right coefficients can come with wrong standard errors. On {_said(standings, standings.facts[example.problem])}, "
+        f"{quoted(example.method)} has {_digits(standings.digits(example))} digits of the first and "
+        f"{_digits(example.se_digits)} of the second" + (f"; it happens to {listing(others)} too." if others else ".")
+    )
+
+
+def _sparse(standings: Standings) -> str | None:
+    problems, by_method = standings.level_field([facts for facts in standings.sparse if facts.determined])
+    iterative, direct = (
+        [m for m in some if m in by_method] for some in (("lsqr", "sklearn"), ("sparse_cholesky", "spqr"))
+    )
+    if not (iterative and direct):
+        return None
+
+    def medians(methods: Sequence[str]) -> str:
+        found = [(m, statistics.median(map(standings.digits, by_method[m]))) for m in methods]
+        return " and ".join(f"{quoted(method)} {_digits(digits)}" for method, digits in found)
+
+    return (
+        f"On sparse problems, the tolerance of an iterative method sets its digits. At their defaults, the medians over "
+        f"{counted(len(problems), 'problem')} are {medians(iterative)}, against {medians(direct)}."
+    )
+
+
+def _nonlinear(standings: Standings) -> str | None:
+    problems, by_method = standings.level_field(standings.nonlinear)
+    if len(problems) < 2:
+        return None
+    arrived = {m: sum(t.status is Status.OK and t.outcome in AT_A_MINIMUM for t in ts) for m, ts in by_method.items()}
+    usual = [method for method in arrived if method in KNOWN and KNOWN[method].everyday] or list(arrived)
+    best = sorted(usual, key=lambda method: -arrived[method])[: MOST_NAMED + 1]
+    return (
+        f"Of the same {counted(len(problems), 'nonlinear fit')}, the best known minimum is reached by "
+        f"{_counts((method, arrived[method]) for method in best)}."
+    )

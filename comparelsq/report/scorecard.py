@@ -1,0 +1,109 @@
+"""The scorecard: libraries down, everyday problems across, and the settings that mend their failures."""
+
+import string
+import textwrap
+from typing import Any
+
+import matplotlib.figure
+
+from ..core import Status, Trial
+from ..core.options import format_spec
+from ..methods import KNOWN
+from .document import Figure, Section, Table, shown, tenths
+from .grids import MARGINS, WRONG_FILL, Tile, cells, shaded
+from .panels import lay_out
+from .standings import Standings, grouped
+from .style import GREY, LABEL_SIZE, NOTE_SIZE, PALE_GREY
+from .verdict import remark, status_of
+
+CELL_WIDTH, CELL_HEIGHT, NAMES_WIDTH, HEADING_HEIGHT, NOTE_HEIGHT = 0.66, 0.36, 2.0, 0.6, 0.155  # inches
+HEADING_CHARACTERS = 10
+WARNED_FILL = "#f9ecb8"
+CAPTION = (
+    "Correct digits of the coefficients, against the exact answer, with each library's defaults; under them, those of "
+    "the standard errors (se). Where columns are dependent, the digits are those of the predictions. Orange, with !, "
+    "is wrong with no warning; yellow, with w, is wrong with one; grey did not claim success; blank does not apply. "
+    "A letter names a setting that was tried, and mended it."
+)
+
+
+def known_as(trial: Trial) -> str:
+    if trial.base_name not in KNOWN or not (name := KNOWN[trial.base_name].everyday):
+        return trial.method
+    if trial.method != format_spec(trial.base_name, trial.options):  # it has a label
+        return trial.method
+    details = [str(value) for value in trial.options.values()] or [trial.solved_in] * (trial.solved_in == "float32")
+    return ", ".join([name, *details])
+
+
+def scorecard(standings: Standings) -> list[Section]:
+    if not (tried := standings.tried(f for f in standings.problems if not f.failure)):
+        return []
+    settings = dict.fromkeys(t.remedy for own in grouped(tried, lambda t: t.method).values() for t in own if t.remedy)
+    letters = dict(zip(settings, string.ascii_letters, strict=False))
+    absent = grouped((t for facts in standings.problems for t in standings.not_installed(facts)), known_as)
+    notes = [f"Not run: {name} ({trials[0].message})." for name, trials in absent.items()]
+    failures = Section("Each failure, and what mends it", [_failures(standings, tried)], folded=True)
+    return [Section("Scorecard", [_figure(standings, tried, letters), *notes, _tally(standings)]), failures]
+
+
+def _figure(standings: Standings, tried: list[Trial], letters: dict[str, str]) -> Figure:
+    order = list(dict.fromkeys(t.method for t in standings.trials))
+    by_method = dict(sorted(grouped(tried, lambda t: t.method).items(), key=lambda item: order.index(item[0])))
+    problems = [facts for facts in standings.problems if not facts.failure]
+    lefts, rows = {facts.name: j for j, facts in enumerate(problems)}, ["what rounding leaves"]
+    tiles: dict[tuple[float, int], Tile] = {(j, 0): shaded(facts.surviving_digits) for j, facts in enumerate(problems)}
+    errors = {}
+    for i, own in enumerate(by_method.values(), 1):
+        rows.append(known_as(own[0]))
+        for trial in own:
+            tiles[lefts[trial.problem], i] = _tile(trial, standings.digits(trial), letters.get(trial.remedy, ""))
+            errors[lefts[trial.problem], i] = "" if trial.se_digits is None else f"se {int(trial.se_digits)}"
+    notes_height = NOTE_HEIGHT * -(-len(letters) // 2)
+    size = NAMES_WIDTH + CELL_WIDTH * len(problems), MARGINS + HEADING_HEIGHT + CELL_HEIGHT * len(rows) + notes_height
+    figure = matplotlib.figure.Figure(figsize=size)
+    ax = figure.add_subplot()
+    cells(ax, {corner: tile.fill for corner, tile in tiles.items()}, rows, size="medium")
+    headings = [textwrap.fill(standings.title(facts), HEADING_CHARACTERS, break_long_words=False) for facts in problems]
+    ax.set_xticks([j + 0.5 for j in range(len(problems))], headings, size=LABEL_SIZE)
+    lines = [f"{letter}  {setting}" for setting, letter in letters.items()]
+    for left, some in (0.0, lines[: -(-len(lines) // 2)]), (0.5, lines[-(-len(lines) // 2) :]):
+        place: dict[str, Any] = {"xycoords": "axes fraction", "textcoords": "offset points", "va": "top"}
+        ax.annotate("\n".join(some), (left, 0), (0, -8), size=LABEL_SIZE, family="monospace", linespacing=1.4, **place)
+    lay_out(figure)
+    for (left, top), tile in tiles.items():
+        second = errors.get((int(left), top), "")
+        centred: dict[str, Any] = {"ha": "center", "va": "center", "color": tile.ink}
+        ax.text(left + 0.5, top + (0.36 if second else 0.52), tile.text, size=9, weight="bold", **centred)
+        ax.text(left + 0.5, top + 0.76, second, size=NOTE_SIZE, **centred)
+    return Figure("scorecard", CAPTION, figure)
+
+
+def _tile(trial: Trial, digits: float, letter: str) -> Tile:
+    mended = f" {letter}" if letter else ""
+    if trial.status is not Status.OK:
+        return Tile(f"{'fails' if trial.digits is None else int(digits)}{mended}", PALE_GREY, GREY)
+    if trial.wrong:
+        mark, fill = ("!", WRONG_FILL) if trial.silently_wrong else ("w", WARNED_FILL)
+        return Tile(f"{int(digits)}{mark}{mended}", fill, "black")
+    return shaded(digits, mended)
+
+
+def _tally(standings: Standings) -> str:
+    problems, by_method = standings.level_field(standings.linear)
+    counts = grouped(by_method.values(), lambda own: sum(t.silently_wrong for t in own))
+    parts = [f"{count} for {'; '.join(known_as(own[0]) for own in counts[count])}" for count in sorted(counts)]
+    return f"Wrong with no warning, of the same {len(problems)} dense problems: {'. '.join(parts)}."
+
+
+def _failures(standings: Standings, tried: list[Trial]) -> Table:
+    rows = [
+        [
+            known_as(t), standings.title(facts := standings.facts[t.problem]), status_of(t), remark(t, facts, 90),
+            f"{t.remedy} gets {shown(tenths(t.remedy_digits))} digits" if t.remedy else "none found",
+        ]
+        for own in grouped(tried, lambda t: t.method).values()
+        for t in own
+        if t.wrong or t.status is not Status.OK
+    ]  # fmt: skip
+    return Table(["library", "problem", "status", "why", "the setting that mends it"], rows)

@@ -1,0 +1,86 @@
+"""Problems by what a person would call them, in place of their generators' options."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from ..core import Facts
+from ..core.text import figures
+
+TITLES = {
+    "gaussian": "Well-behaved data",
+    "randsvd": "{rows} × {cols}, condition {cond}",
+    "polynomial": "Polynomial of degree {degree}, far from 0",
+    "collinear": "Two columns {gap} apart",
+    "scaled": "Units {spread} apart",
+    "lauchli": "Läuchli's matrix",
+    "kahan": "Kahan's matrix",
+    "hilbert": "Hilbert's matrix",
+    "large_residual": "Large residual, condition {cond}",
+    "coherent": "A few heavy rows",
+    "timestamps": "A line in Unix seconds",
+    "years": "Calendar years, degree {degree}",
+    "dollars": "Dollars beside a rate",
+    "dummy_trap": "Redundant dummies",
+    "converted": "Celsius beside Kelvin",
+    "unused": "An empty column",
+    "deficient": "{cols} columns of rank {rank}",
+    "square": "Square, condition {cond}",
+    "wide": "Wide, {rows} × {cols}",
+    "uneven_weights": "Weights {spread} apart",
+    "ridge_path": "Ridge of {ridge}",
+    "unmixing": "Nonnegative peaks of width {width}",
+    "fixed_effects": "Fixed effects, {movers} movers",
+    "grid": "Sparse grid, {side} × {side}",
+    "smoother": "Sparse smoother",
+    "longley": "Longley's economic series",
+    "stackloss": "Stack loss",
+    "copper": "Copper consumption",
+    "engel": "Engel's food spending",
+    "decay": "Decay, {start} start",
+    "two_exponentials": "Two exponentials, {start} start",
+    "michaelis_menten": "Michaelis–Menten, {start} start",
+    "logistic": "Logistic curve, {start} start",
+    "peak": "A peak, {start} start",
+    "misfit": "A wrong model, {start} start",
+    "sinusoid": "Sinusoid, {start} start",
+}
+PHRASES = {"rows": "{} rows", "cols": "{} columns", "cond": "condition {}", "dtype": "{}", "start": "{} start"}
+
+
+def value_text(value: Any) -> str:
+    if isinstance(value, float):  # in full, where two figures would make different values look alike
+        return figures(value) if float(figures(value)) == value else f"{value:g}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def phrase(setting: str, value: Any) -> str:
+    if value == 0 and setting in ("residual", "noise"):
+        return f"no {setting}"
+    return PHRASES.get(setting, f"{setting} {{}}").format(value_text(value))
+
+
+def differences(problems: list[Facts], ignored: Iterable[str] = ()) -> list[list[str]]:
+    """For each, the settings in which they are not all alike."""
+    settings = [key for key in dict.fromkeys(key for facts in problems for key in facts.settings) if key not in ignored]
+    varied = [key for key in settings if len({repr(facts.settings.get(key)) for facts in problems}) > 1]
+    return [[phrase(key, facts.settings[key]) for key in varied if key in facts.settings] for facts in problems]
+
+
+def titles_of(problems: Iterable[Facts]) -> dict[str, str]:
+    """By name. Each says what sets it apart from others of its kind; the user's own data keep their names."""
+    alike = defaultdict(list)
+    for facts in problems:
+        alike[_title(facts)].append(facts)
+    titles = {}
+    for title, group in alike.items():
+        found = [", ".join([title, *(one for one in apart if one != "seed 0")]) for apart in differences(group)]
+        titles |= {f.name: one if found.count(one) == 1 else f.name for f, one in zip(group, found, strict=True)}
+    return titles
+
+
+def _title(facts: Facts) -> str:
+    if facts.generator not in TITLES:
+        return facts.name
+    title = TITLES[facts.generator].format_map(defaultdict(str, {k: value_text(v) for k, v in facts.settings.items()}))
+    return f"{title}, float32" if facts.dtype == "float32" else title
