@@ -41,7 +41,7 @@ test-lowest: $(READY)
 $(RIVALS)/ready: $(READY)
 	command -v Rscript && command -v octave-cli && Rscript -e "library(Matrix)" || { $(SUDO) apt-get update -qq && \
 		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
-		r-base-core r-cran-matrix octave >/dev/null; }
+		r-base-core r-cran-matrix octave libopenblas0-pthread >/dev/null; }
 	$(PYTHON) -m venv --clear $(RIVALS)
 	command -v julia || micromamba create --yes --quiet --prefix "$(CURDIR)/$(RIVALS)/julia" --channel conda-forge julia
 	$(RIVALS)/bin/python -m pip install --quiet torch==2.13.0

@@ -114,7 +114,7 @@ def test_a_functions_own_error_is_not_running_out_of_evaluations():
     assert trial.status == "failed" and "simulation" in trial.message
 
 
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize("suite", ["quick", "standard", "full"])
 def test_larger_suites_have_scipy_on_equal_terms(suite):
     [curves] = [block for block in SUITES[suite] if block.name == "Curves"]
     assert (set(EQUAL_TERMS) <= {one.name for one in methods_of(curves)}) == (suite != "quick")
@@ -126,7 +126,7 @@ def test_the_terms_are_stated_where_lm_meets_scipy(tmp_path):
 
     assert "equal terms, add" in said("lm", "curve_fit") and "equal terms" not in said("lm", "newton")
     result = cl.compare([cl.generate(name) for name in CURVES], methods=["lm", "scipy_trf", *EQUAL_TERMS])
-    assert result.report(tmp_path / "page.html").read_text().count("equal terms, see") == 2
+    assert result.report(tmp_path / "page.html").read_text().count("equal terms, see") == 1
 
 
 def test_nist_runs_scipy_on_equal_terms(shared, tmp_path):

@@ -11,12 +11,14 @@ from matplotlib.text import Text
 import comparelsq as cl
 from comparelsq.core import Facts, Family, Status
 from comparelsq.report import grids, plots
+from comparelsq.report.document import figures_in
 from comparelsq.report.labels import Label, label_points
 from comparelsq.report.outline import outline
 from comparelsq.report.panels import lay_out, log_x, panels
-from comparelsq.report.publish import FIGURE_NAMES, figures_in
+from comparelsq.report.publish import FIGURE_NAMES
 from comparelsq.report.standings import Standings
 from comparelsq.report.style import MARKER_SIZE, RC, look, short, table_order
+from comparelsq.report.tradeoff import tradeoff
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")  # matplotlib warns where a layout does not fit
 
@@ -66,8 +68,9 @@ def assert_readable(figure):
 
 
 def test_the_committed_trials_give_every_figure_with_no_text_clipped_or_on_another():
-    figures = list(figures_in(outline(Standings(cl.load(ROOT / "reports/trials.csv").results))))
-    assert {figure.name for figure in figures} == FIGURE_NAMES
+    reports = (Standings(cl.load(ROOT / folder).results) for folder in ("reports", "reports/libraries"))
+    figures = [figure for standings in reports for figure in figures_in(outline(standings))]
+    assert {figure.name for figure in figures} == FIGURE_NAMES - {"accuracy-speed-each"}  # that is for short sweeps
     for figure in figures:
         assert_readable(figure.drawing)
 
@@ -131,7 +134,7 @@ def test_luck_does_not_lift_the_front(sweep):
     solve, qr, exact = (sweep.cell[facts.name, method] for method in ("solve", "qr", "exact"))
     solve.digits, solve.silently_wrong = 16.0, False
     assert sweep.pareto(facts) == [solve, qr, exact]
-    [ax] = plots.tradeoff(sweep, [facts]).drawing.axes
+    [ax] = tradeoff(sweep, [facts]).drawing.axes
     [staircase] = [line for line in ax.lines if line.get_drawstyle() == "steps-post"]
     assert staircase.get_ydata()[0] == solve.promised_digits < 5
     solve.promised_digits = 0.0
@@ -143,7 +146,7 @@ def test_the_dotted_line_and_the_dagger_are_at_what_survives_rounding(sweep):
     assert grids.map_cell(sweep, facts, 10)[0] == "exact 100 s †"
     facts.entry_digits = 12.5
     assert grids.map_cell(sweep, facts, 10)[0] == "exact 100 s"
-    [ax] = plots.tradeoff(sweep, [facts]).drawing.axes
+    [ax] = tradeoff(sweep, [facts]).drawing.axes
     assert [line.get_ydata()[0] for line in ax.lines if line.get_linestyle() == ":"] == [12.5]
 
 

@@ -14,9 +14,12 @@ import comparelsq as cl
 from comparelsq.core import Cause, Status
 from comparelsq.measure.results import Results
 from comparelsq.measure.trials_csv import to_csv
+from comparelsq.problems.named import NAMES
 from comparelsq.report.claims import CLAIMS, claims
+from comparelsq.report.findings import findings
 from comparelsq.report.regressions import regressions
 from comparelsq.report.standings import Standings
+from comparelsq.report.titles import TITLES, titles_of
 
 NASTY = ["<script>alert(1)</script>", "=1+1", "$a^$ | *b* [c](d)", "\x1b[2J[bold]", "`<img src=x>`"]
 
@@ -135,3 +138,33 @@ def test_against_sets_the_exit_status(tmp_path, small):
     done = cli("report", "new.csv", "--against", "old.csv", cwd=tmp_path)
     assert done.returncode == 1 and re.search(r"solve +less accurate", done.stdout)
     assert cli("report", "old.csv", "--against", "new.csv", cwd=tmp_path).returncode == 0
+
+
+def test_the_committed_summary_is_short_and_its_links_hold():
+    for folder in ROOT / "reports", ROOT / "reports/libraries":
+        text = (folder / "README.md").read_text()
+        assert len(text.split()) < 1200  # five minutes' reading
+        assert all((folder / target).is_file() for target in re.findall(r"\]\((.*?)\)", text))
+
+
+def test_findings_follow_the_trials_and_count_out_of_the_same_problems(standard):
+    standings = Standings(standard)
+    problems, by_method = standings.level_field([facts for facts in standings.linear if facts.determined])
+    assert all([t.problem for t in own] == [f.name for f in problems] for own in by_method.values())
+    assert not [t for own in by_method.values() for t in own if t.status is Status.SKIPPED]
+    first, *rest = findings(standings)
+    count = sum(t.silently_wrong for t in by_method["lstsq"])
+    assert f"same {len(problems)} problems" in first and f"`lstsq` on {count}" in first and 4 <= len(rest) <= 5
+    assert standings.headline.settings["residual"] and standings.title(standings.headline).startswith(
+        "2,000 × 50, cond"
+    )
+    altered = copy.deepcopy(standard)
+    for trial in altered.trials:
+        trial.silently_wrong = False
+    assert "no method got one wrong" in findings(Standings(altered))[0]
+    assert "standard errors" not in " ".join(findings(Standings(altered)))
+
+
+def test_every_generator_has_a_title_and_no_two_problems_share_one(standard):
+    titles = titles_of(standard.problems.values()).values()
+    assert set(TITLES) == set(NAMES) and len(set(titles)) == len(titles) and not [t for t in titles if "=" in t]

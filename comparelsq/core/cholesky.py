@@ -8,10 +8,11 @@ import numpy as np
 import scipy
 
 from .arrays import GOLDEN, Array, norm
-from .fill import require_room_for_factor
-from .sparse import is_sparse
+from .fill import least_linked, require_room_for_factor
+from .sparse import is_sparse, times_columns
 
 INVERSE_STEPS = 3
+MANY_LINKS, MOST_DENSE = 20, 4000  # for each column, on average; and columns in a dense factor
 
 
 def plus_diagonal(G: Any, values: Array | float) -> Any:
@@ -22,7 +23,7 @@ def plus_diagonal(G: Any, values: Array | float) -> Any:
 class DenseCholesky:
     def __init__(self, G: Array) -> None:
         self.R, failed = scipy.linalg.lapack.dpotrf(G)
-        self.is_definite = not failed
+        self.is_definite = self.is_complete = not failed
         self.entries = len(G) * (len(G) - 1) // 2  # off the diagonal
 
     def solve(self, vector: Array) -> Array:
@@ -41,6 +42,7 @@ class SparseCholesky:
             self.solver = qdldl.Solver(_upper_by_columns(G), upper=True)
         except (RuntimeError, ValueError):  # a pivot is 0, or absent
             self.solver = None
+        self.is_complete = self.solver is not None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SparseCholesky, (self.G,)
@@ -79,11 +81,40 @@ def _upper_by_columns(G: Any) -> Any:
     return scipy.sparse.csc_array((G.data[kept], G.indices[kept], starts), G.shape)
 
 
-Cholesky = DenseCholesky | SparseCholesky
+class SchurCholesky:
+    """Unlinked columns first, as one factor's dummies are, and then a dense factor of what they leave.
+
+    Where they link all the rest, any ordering fills that in; and a search for one takes ten times as long as this.
+    """
+
+    def __init__(self, G: Any, first: Array) -> None:
+        self.first, self.pivots, of_rest = first, G.diagonal()[first], G[~first]
+        self.across = of_rest[:, first]
+        taken = times_columns(self.across, 1 / self.pivots) @ self.across.T.tocsr()
+        self.rest = DenseCholesky(of_rest[:, ~first].toarray() - taken.toarray())
+        self.is_definite = self.rest.is_definite and bool((self.pivots > 0).all())
+        self.is_complete = self.is_definite
+        self.entries = self.across.nnz + self.rest.entries
+
+    def solve(self, vector: Array) -> Array:
+        solved, partial = np.empty(len(vector)), vector[self.first] / self.pivots
+        solved[~self.first] = rest = self.rest.solve(vector[~self.first] - self.across @ partial)
+        solved[self.first] = partial - rest @ self.across / self.pivots
+        return solved
+
+
+Cholesky = DenseCholesky | SparseCholesky | SchurCholesky
 
 
 def cholesky(G: Any) -> Cholesky:
-    return SparseCholesky(G) if is_sparse(G) else DenseCholesky(G)
+    if not is_sparse(G):
+        return DenseCholesky(G)
+    if G.nnz > MANY_LINKS * G.shape[0]:
+        first = least_linked(G)
+        rest = G.shape[0] - int(first.sum())
+        if 0 < rest <= MOST_DENSE and (np.diff(G.indptr)[first] ** 2.0).sum() > rest**2:
+            return SchurCholesky(G, first)
+    return SparseCholesky(G)
 
 
 def least_eigenvalue(solve: Callable[[Array], Array], size: int) -> float:

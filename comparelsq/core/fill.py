@@ -64,14 +64,18 @@ def _least_of_neighbours(links: Any, values: Any) -> Any:
     return np.minimum(least, values)
 
 
+def least_linked(links: Any) -> Any:
+    """The columns that have fewer links than all their neighbours, so that no two of them are linked."""
+    keys = np.diff(links.indptr) + np.random.default_rng(0).random(links.shape[0])  # ties are broken at random
+    return _least_of_neighbours(links, keys) == keys
+
+
 def _without_the_least_linked(links: Any) -> tuple[Any, int]:
-    """Eliminate each column that has fewer links than all its neighbours; they become linked to each other."""
-    degrees = np.diff(links.indptr)
-    keys = degrees + np.random.default_rng(0).random(len(degrees))  # ties are broken at random
-    going = _least_of_neighbours(links, keys) == keys
+    """Eliminate them; their neighbours become linked to each other."""
+    going = least_linked(links)
     staying = links[~going]
     through = staying[:, going]
-    return staying[:, ~going] + through @ through.T, int(degrees[going].sum())
+    return staying[:, ~going] + through @ through.T, int(np.diff(links.indptr)[going].sum())
 
 
 def _refusal(what: str, entries: float) -> InputError:

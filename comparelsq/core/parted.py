@@ -1,6 +1,7 @@
 """X as its dense columns and its sparse ones. A few dense columns would make most of a sparse product's work."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,11 @@ class Parted:
                 return cls(X[:, np.flatnonzero(is_dense)].toarray(), X[:, np.flatnonzero(~is_dense)], is_dense)
         return cls(np.empty((rows, 0)), X, np.zeros(cols, bool))
 
+    @cached_property
+    def transposed(self) -> Any:
+        """The sparse columns, as rows."""
+        return self.sparse.T.tocsr()
+
     def times_rows(self, factors: Array) -> "Parted":
         return replace(self, dense=times_rows(self.dense, factors), sparse=times_rows(self.sparse, factors))
 
@@ -46,7 +52,7 @@ class Parted:
     def gram(self) -> Any:
         """XᵀX, of a sparse X."""
         require_room_for_gram(self.sparse, self.dense.shape[1])
-        G = self.sparse.T.tocsr() @ self.sparse
+        G = self.transposed @ self.sparse
         if not self.is_dense.any():
             return G
         across, corner = (scipy.sparse.csr_array(part.T @ self.dense) for part in (self.sparse, self.dense))

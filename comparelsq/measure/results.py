@@ -38,7 +38,8 @@ class Results:
         self.trials = list({(trial.problem, trial.method): trial for trial in self.trials + other.trials}.values())
 
     def header(self) -> dict[str, Any]:
-        return {"environment": self.environment, "command": self.command, "timer": self.timer, "suite": self.suite}
+        suite = {"suite": self.suite} if self.suite else {}
+        return {"environment": self.environment, "command": self.command, "timer": self.timer, **suite}
 
     def to_json(self) -> dict[str, Any]:
         problems, trials = map(record, self.problems.values()), map(record, self.trials)

@@ -26,7 +26,7 @@ def sparse_cholesky(problem: Problem) -> Solution:
     require_room_for_gram(X)
     G = scipy.sparse.csr_array(X.T) @ X
     factor = SparseCholesky(G if problem.penalties is None else plus_diagonal(G, problem.penalties))
-    return Solution(factor.solve(X.T @ y)) if factor.solver else Solution(None, Status.FAILED, "a pivot is 0")
+    return Solution(factor.solve(X.T @ y)) if factor.is_complete else Solution(None, Status.FAILED, "a pivot is 0")
 
 
 def splu(problem: Problem) -> Array:

@@ -203,7 +203,8 @@ RIVALS = {method.name: method for method in (
            remedy=Remedy("lstsq(..., driver='gels')", options={"driver": "gels"}), everyday="torch.linalg.lstsq"),
     _rival(rivals.jax, F.SVD, T.PSEUDOINVERSE, "jax.numpy.linalg.lstsq(X, y)[0]", assumes=ANY_RANK, double="float32",
            remedy=Remedy("jax_enable_x64, and lstsq(..., rcond=0)", options={"dtype": "float64", "rcond": 0}),
-           remedy_if_dependent=Remedy("jax_enable_x64", options={"dtype": "float64"}), everyday="jax.numpy.linalg.lstsq"),
+           remedy_if_dependent=Remedy("jax_enable_x64", options={"dtype": "float64"}),
+           everyday="jax.numpy.linalg.lstsq"),
     _rival(rivals.r, F.ORTHOGONAL, T.STABLE, "lm.fit(X, y)$coefficients  # in R", R, fetch=rivals.fetch_from_r,
            assumes=ANY_RANK, covariances=frozenset({Cov.CLASSICAL}), single=DOUBLE,
            remedy=Remedy("lm(..., tol = 1e-15)", options={"tol": 1e-15}), everyday="R's lm"),
@@ -215,7 +216,8 @@ RIVALS = {method.name: method for method in (
     _rival(rivals.pyfixest, F.NORMAL, T.ITERATIVE, "pyfixest.feols(formula, data).coef()", supports=LINEAR | SPARSE,
            assumes=ANY_RANK, covariances=frozenset({Cov.CLASSICAL, Cov.HC1, Cov.CLUSTER}), single=DOUBLE,
            tolerance=1e-6, everyday="pyfixest",
-           remedy=Remedy("demeaner=LsmrDemeaner(), at 1e-12", options={"demeaner": "lsmr", "tolerance": 1e-12})),
+           remedy=Remedy("demeaner=LsmrDemeaner(fixef_atol=1e-12, fixef_btol=1e-12)",
+                         options={"demeaner": "lsmr", "tolerance": 1e-12})),
 )}
 # fmt: on
 KNOWN = METHODS | RIVALS

@@ -50,7 +50,7 @@ DESCENTS = ("solve", "cholesky", *_sweep(["gd"], "tolerance", [1e-4, 1e-7, 1e-12
 
 SPARSE = (
     "fixed_effects:rows=30000,workers=2000,firms=200", "fixed_effects:rows=30000,workers=2000,firms=200,movers=mixed",
-    "grid:side=48", "smoother:cols=2000,stiffness=10000",
+    "grid:side=36", "smoother:cols=1200,stiffness=10000",
 )  # fmt: skip
 KRYLOV = [f"{name}:max_steps=20000" for name in ("lsqr", "lsmr", "lsmr_scaled", "cg_scaled")]
 
@@ -81,9 +81,9 @@ SWEEPS = (
 )
 
 EVERYDAY = (
-    "gaussian", "timestamps", "years:degree=2", "years", "dollars", "scaled", "longley", "uneven_weights",
-    "dummy_trap", "converted", "unused", "fixed_effects:rows=4000,workers=400,firms=100",
-    "smoother:cols=500",
+    "gaussian", "timestamps", "years:degree=2", "years", "dollars", "scaled", "longley",
+    "uneven_weights:spread=1e16", "dummy_trap", "converted", "unused", "smoother:cols=500",
+    *(f"fixed_effects:rows=4000,workers=400,firms=100,movers={movers}" for movers in ("mixed", "few")),
 )  # fmt: skip
 LIBRARIES = (
     "solve", "lstsq", "pinv", "polyfit", "gelsd", "lsqr", "statsmodels", "statsmodels_qr", "sklearn", "torch", "jax",

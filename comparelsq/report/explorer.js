@@ -108,7 +108,7 @@ for (const [family, outline] of Object.entries(data.families)) {
   box.onchange = () => { box.checked ? hidden.delete(family) : hidden.add(family); draw(); };
 }
 picker.onchange = draw;
-addEventListener("resize", draw);
+addEventListener("resize", () => chart.viewBox.baseVal.width === chart.parentNode.clientWidth || draw());
 explorer.hidden = false;
 draw();
 explorer.nextElementSibling.classList.add("replaced");  // last, so that the drawn figure stays if anything failed

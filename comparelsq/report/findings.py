@@ -11,7 +11,7 @@ from ..reference.errors import MOST_ASKED, SLACK
 from .document import shown, tenths
 from .standings import Standings, grouped, is_promised
 
-MOST_NAMED = 3
+MOST_NAMED = 8
 
 
 def findings(standings: Standings) -> list[str]:
@@ -44,7 +44,7 @@ def _silent_failures(standings: Standings) -> str | None:
     if not (named := sorted(usual or [m for m in wrong if wrong[m]], key=lambda m: -wrong[m])):
         return f"{lead}, no method got one wrong without a warning."
     opening = "Everyday calls" if usual else "Some methods"
-    return f"{opening} can be wrong with no warning. {lead}: {_counts((m, wrong[m]) for m in named[:8])}."
+    return f"{opening} can be wrong with no warning. {lead}: {_counts((m, wrong[m]) for m in named[:MOST_NAMED])}."
 
 
 def _dependable(standings: Standings) -> str | None:
@@ -93,10 +93,11 @@ def _standard_errors(standings: Standings) -> str | None:
         return None
     example = max(wrong, key=standings.digits)
     others = [method for method in grouped(wrong, lambda t: t.method) if method != example.method]
+    too = f"; it happens to {listing(others)} too" if others else ""
     return (
-        f"Right coefficients can come with wrong standard errors. On {_said(standings, standings.facts[example.problem])}, "
-        f"{quoted(example.method)} has {_digits(standings.digits(example))} digits of the first and "
-        f"{_digits(example.se_digits)} of the second" + (f"; it happens to {listing(others)} too." if others else ".")
+        "Right coefficients can come with wrong standard errors. "
+        f"On {_said(standings, standings.facts[example.problem])}, {quoted(example.method)} has "
+        f"{_digits(standings.digits(example))} digits of the first and {_digits(example.se_digits)} of the second{too}."
     )
 
 
@@ -108,13 +109,16 @@ def _sparse(standings: Standings) -> str | None:
     if not (iterative and direct):
         return None
 
+    median: dict[str, float] = {m: statistics.median(map(standings.digits, by_method[m])) for m in iterative + direct}
+    is_short = max(median[m] for m in iterative) < min(median[m] for m in direct) - SLACK
+
     def medians(methods: Sequence[str]) -> str:
-        found = [(m, statistics.median(map(standings.digits, by_method[m]))) for m in methods]
-        return " and ".join(f"{quoted(method)} {_digits(digits)}" for method, digits in found)
+        return " and ".join(f"{_digits(median[method])} for {quoted(method)}" for method in methods)
 
     return (
-        f"On sparse problems, the tolerance of an iterative method sets its digits. At their defaults, the medians over "
-        f"{counted(len(problems), 'problem')} are {medians(iterative)}, against {medians(direct)}."
+        f"{'At their defaults, iterative methods stop early. ' if is_short else ''}"
+        f"On {counted(len(problems), 'sparse problem')} the median digits are {medians(iterative)}, "
+        f"against {medians(direct)}."
     )
 
 
@@ -124,7 +128,7 @@ def _nonlinear(standings: Standings) -> str | None:
         return None
     arrived = {m: sum(t.status is Status.OK and t.outcome in AT_A_MINIMUM for t in ts) for m, ts in by_method.items()}
     usual = [method for method in arrived if method in KNOWN and KNOWN[method].everyday] or list(arrived)
-    best = sorted(usual, key=lambda method: -arrived[method])[: MOST_NAMED + 1]
+    best = sorted(usual, key=lambda method: -arrived[method])[:MOST_NAMED]
     return (
         f"Of the same {counted(len(problems), 'nonlinear fit')}, the best known minimum is reached by "
         f"{_counts((method, arrived[method]) for method in best)}."

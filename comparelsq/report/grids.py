@@ -76,20 +76,11 @@ def fastest_map(standings: Standings) -> Figure | None:
 
 
 def _map_rows(standings: Standings) -> dict[str, list[Facts]]:
-    """For each shape, a problem at each condition; only at those that all shapes share, if there are several."""
-    runs = [run for run in standings.all_series("cond") if run[0][0].in_condition_sweep]
-    with_residual = [run for run in runs if run[0][0].settings["residual"]]
-    if len(with_residual) > 2:  # it is a suite's, which adds a run without one for other figures
-        runs = with_residual
-    runs.sort(key=lambda run: run[0][0].rows * run[0][0].cols)
-    by_value = [{seeds[0].settings["cond"]: seeds[0] for seeds in run} for run in runs]
-    shared = set.intersection(*map(set, by_value)) if runs else set()
-    apart = differences([run[0][0] for run in runs], ignored=("rows", "cols", "cond", "seed"))
-    names = ["\n".join([size_of(run[0][0]), *more]) for run, more in zip(runs, apart, strict=True)]
-    return {
-        name: [run[c] for c in sorted(shared if len(shared) > 1 else run)]
-        for name, run in zip(names, by_value, strict=True)
-    }
+    """For each shape, and each value of any other setting, a problem at each condition."""
+    runs = [[seeds[0] for seeds in run] for run in standings.all_series("cond") if run[0][0].in_condition_sweep]
+    runs.sort(key=lambda run: run[0].rows * run[0].cols)
+    apart = differences([run[0] for run in runs], ignored=("rows", "cols", "cond", "seed"))
+    return {"\n".join([size_of(run[0]), *more]): run for run, more in zip(runs, apart, strict=True)}
 
 
 def _draw_map_cell(ax: Axes, left: int, top: int, standings: Standings, facts: Facts, digits: float) -> Any:

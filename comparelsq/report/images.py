@@ -21,10 +21,19 @@ def image(drawing: Figure, form: str) -> bytes:
 
 
 def _compact(svg: str) -> str:
-    """Drop what no reader sees, inside tags only: a report's size is mostly its figures."""
+    """Drop what no reader sees, and give each style once. Only tags change; a report's size is mostly its figures."""
+    classes: dict[str, str] = {}
+
+    def style(match: re.Match[str]) -> str:
+        name = classes.setdefault(match[1], f"s{len(classes)}")
+        return f' class="{name}"'
 
     def tag(match: re.Match[str]) -> str:
-        text = re.sub(r' transform="rotate\(-0 [^"]*"| id="(text|line2d|patch|[xy]tick)_\d+"', "", match[0])
-        return " ".join(re.sub(r"(\.\d\d)\d+", r"\1", text).split()) if "version" not in text else text
+        if "version" in (text := match[0]):
+            return text
+        text = re.sub(r' transform="rotate\(-0 [^"]*"| id="(text|line2d|patch|[xy]tick)_\d+"', "", text)
+        return re.sub(' style="([^"]*)"', style, " ".join(re.sub(r"(\.\d\d)\d+", r"\1", text).split()))
 
-    return re.sub(r">\s+<", "><", re.sub("<[^>]*>", tag, svg))
+    svg = re.sub(r">\s+<", "><", re.sub("<[^>]*>", tag, svg))
+    rules = "".join(f".{name}{{{rule}}}" for rule, name in classes.items())
+    return re.sub("<g>(<text[^<]*</text>)</g>", r"\1", svg).replace("</style>", f"{rules}</style>", 1)

@@ -37,6 +37,6 @@ def how_measured(standings: Standings) -> Section:
             names = listing(list(dict.fromkeys(t.method for t in trials)), 40)
             parts.append(f"These solve float32 input in {precision}: {names}.")
     parts.append(Table(["environment", "value"], [[key, str(value)] for key, value in results.environment.items()]))
-    again = ["To make it again:", Code(results.command)] if results.command else []
+    again: list[Any] = ["To make it again:", Code(results.command)] if results.command else []
     machine = "; ".join(f"{key} {value}" for key, value in results.environment.items())
     return Section("How it was measured", parts + again, brief=[parts[0], f"With {machine}.", *again])

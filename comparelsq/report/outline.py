@@ -29,8 +29,8 @@ def _section(title: str, *parts: Any) -> Section | None:
 
 def outline(standings: Standings, digits: float | None = None) -> list[Section]:
     if standings.results.suite == SCORED:
-        details = [_section("Every trial", trials_table(standings)), how_measured(standings)]
-        return [*scorecard(standings), *(replace(section, folded=True) for section in details if section)]
+        rest = Section("Every trial", [trials_table(standings)]), how_measured(standings)
+        return [*scorecard(standings), *(replace(section, folded=True) for section in rest)]
     few, found = len(standings.problems) <= FEW_PROBLEMS, findings(standings) if len(standings.problems) > 1 else []
     verdicts = [verdict(standings, facts, digits) for facts in standings.problems if few or facts.failure]
     opening = [
@@ -49,7 +49,7 @@ def _details(standings: Standings, few: bool) -> list[Section | None]:
     is_own_sweep = not few and len(standings.problems) <= MOST_PANELS
     return [
         silently_wrong(standings) if len(standings.problems) > 1 else None,
-        _section("Each problem", tradeoff(standings, standings.problems, "accuracy-speed-each")) if is_own_sweep else None,
+        _section("Each problem", is_own_sweep and tradeoff(standings, standings.problems, "accuracy-speed-each")),
         _section(
             "Accuracy against condition",
             plots.against_condition(standings),
@@ -64,11 +64,10 @@ def _details(standings: Standings, few: bool) -> list[Section | None]:
         _section("Convergence", plots.convergence(standings)),
         _featured(standings, standings.ridge, "Ridge", "ridge", DEFAULT_DIGITS),
         _featured(standings, standings.bounded, "Bounds", "bounded", DEFAULT_DIGITS),
-        _featured(standings, standings.sparse, "Sparse problems", "sparse", LOOSE_DIGITS, plots.work_and_precision(standings)),
         _featured(
-            standings, standings.nonlinear, "Nonlinear problems", "nonlinear", LOOSE_DIGITS,
-            terms_of_comparison(standings.tried(standings.nonlinear)),
+            standings, standings.sparse, "Sparse problems", "sparse", LOOSE_DIGITS, plots.work_and_precision(standings)
         ),
+        _featured(standings, standings.nonlinear, "Nonlinear problems", "nonlinear", LOOSE_DIGITS),
         _section(
             "Performance profiles",
             plots.profile(standings, standings.linear, "linear"),
@@ -100,9 +99,8 @@ def _featured(
 
 def _answer(standings: Standings, digits: float) -> Section | None:
     table = fastest_table(standings, standings.problems, grids.LEVELS)
-    if figure := grids.fastest_map(standings):
-        return _section("Which method, when", figure, table)
-    return _section("Which method, when", _fastest(standings, standings.linear, "linear", digits), table)
+    overview = grids.fastest_map(standings) or _fastest(standings, standings.linear, "linear", digits)
+    return _section("Which method, when", overview, terms_of_comparison(standings.tried(standings.nonlinear)), table)
 
 
 def _fastest(standings: Standings, problems: list[Facts], kind: str, digits: float) -> str | None:

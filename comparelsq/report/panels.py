@@ -57,11 +57,11 @@ def _wrapped_title(ax: Axes) -> str:
     """Broken after commas and spaces only, since cond=1e14 cut short would read as cond=1e1."""
     room = int(size_in_points(ax)[0] / (CHARACTER_WIDTH * TITLE_SIZE))
     lines = [""]
-    for piece in re.split("(?<=[, ])", ax.get_title("left")):
-        if lines[-1] and len(lines[-1] + piece) > room:
+    for piece in re.split(r"(?<= )|(?<=,)(?![ \d])", ax.get_title("left")):
+        if lines[-1] and len(lines[-1] + piece.rstrip()) > room:
             lines.append("")
         lines[-1] += short(piece, room)
-    return "\n".join(lines)
+    return "\n".join(line.rstrip() for line in lines)
 
 
 def size_in_points(ax: Axes) -> Array:

@@ -41,6 +41,9 @@ class Run(NamedTuple):
 def _runs(series: list[list[list[Facts]]], setting: str) -> list[Run]:
     firsts = [points[0][0] for points in series]
     apart = differences(firsts, ignored=(setting, "seed"))
+    if setting not in ("rows", "cols") and len(set(map(size_of, firsts))) > 1:
+        others = differences(firsts, ignored=(setting, "seed", "rows", "cols"))
+        apart = [[size_of(facts), *own] for facts, own in zip(firsts, others, strict=True)]
     kinds = [[facts.generator] if len({f.generator for f in firsts}) > 1 else [] for facts in firsts]
     return [Run(", ".join(kind + own), points) for kind, own, points in zip(kinds, apart, series, strict=True)]
 

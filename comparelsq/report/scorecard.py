@@ -9,7 +9,7 @@ import matplotlib.figure
 from ..core import Status, Trial
 from ..core.options import format_spec
 from ..methods import KNOWN
-from .document import Figure, Section, Table, shown, tenths
+from .document import Figure, Points, Section, Table, fixed, shown, tenths
 from .grids import MARGINS, WRONG_FILL, Tile, cells, shaded
 from .panels import lay_out
 from .standings import Standings, grouped
@@ -44,7 +44,11 @@ def scorecard(standings: Standings) -> list[Section]:
     absent = grouped((t for facts in standings.problems for t in standings.not_installed(facts)), known_as)
     notes = [f"Not run: {name} ({trials[0].message})." for name, trials in absent.items()]
     failures = Section("Each failure, and what mends it", [_failures(standings, tried)], folded=True)
-    return [Section("Scorecard", [_figure(standings, tried, letters), *notes, _tally(standings)]), failures]
+    sections = [Section("Scorecard", [_figure(standings, tried, letters), *notes, *_tally(standings)])]
+    unmended = grouped((t for t in tried if t.wrong and not t.remedy), lambda t: t.problem)
+    if changes := [f"{standings.title(f)}: {f.advice[0]}" for name in unmended if (f := standings.facts[name]).advice]:
+        sections.append(Section("Where no setting was found", [Points(changes)]))
+    return [*sections, failures]
 
 
 def _figure(standings: Standings, tried: list[Trial], letters: dict[str, str]) -> Figure:
@@ -89,11 +93,11 @@ def _tile(trial: Trial, digits: float, letter: str) -> Tile:
     return shaded(digits, mended)
 
 
-def _tally(standings: Standings) -> str:
+def _tally(standings: Standings) -> tuple[str, Table]:
     problems, by_method = standings.level_field(standings.linear)
     counts = grouped(by_method.values(), lambda own: sum(t.silently_wrong for t in own))
-    parts = [f"{count} for {'; '.join(known_as(own[0]) for own in counts[count])}" for count in sorted(counts)]
-    return f"Wrong with no warning, of the same {len(problems)} dense problems: {'. '.join(parts)}."
+    rows = [[fixed(count, "d"), "; ".join(known_as(own[0]) for own in counts[count])] for count in sorted(counts)]
+    return "How often each is wrong with no warning:", Table([f"of {len(problems)} dense problems", "library"], rows)
 
 
 def _failures(standings: Standings, tried: list[Trial]) -> Table:

@@ -72,7 +72,7 @@ def titles_of(problems: Iterable[Facts]) -> dict[str, str]:
     alike = defaultdict(list)
     for facts in problems:
         alike[_title(facts)].append(facts)
-    titles = {}
+    titles: dict[str, str] = {}
     for title, group in alike.items():
         found = [", ".join([title, *(one for one in apart if one != "seed 0")]) for apart in differences(group)]
         titles |= {f.name: one if found.count(one) == 1 else f.name for f, one in zip(group, found, strict=True)}

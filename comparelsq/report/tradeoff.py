@@ -19,7 +19,7 @@ from .verdict import remark, status_of
 FRONT_COLOUR = "#c9d7e4"
 RIGHT_COLOUR, WRONG_COLOUR, FAILED_COLOUR = "#0072B2", "#D55E00", "#777777"
 CROWD = 10  # more points than this need a larger panel, with wider margins for their names
-LARGE_HEIGHT = 5.8  # inches
+LARGE_HEIGHT, LARGE_MARKS = 5.8, 1.3  # inches, and a factor
 NOTE_CHARACTERS = 130  # what fits across a page, with room for the axes
 KEY = (
     "Up and to the left is better. Orange, with !, is silently wrong; a grey cross did not claim success; the shape "
@@ -68,8 +68,9 @@ def _label(trial: Trial) -> str:
 
 
 def _point(ax: Axes, trial: Trial, digits: float, large: bool) -> Label:
-    style = look(trial) | {"color": _colour(trial)} | ({} if trial.status is Status.OK else CROSS)
-    ax.plot(trial.seconds or 0, digits, **style | {"markersize": style["markersize"] * (1.3 if large else 1)})
+    style: dict[str, Any] = look(trial) | ({} if trial.status is Status.OK else CROSS)
+    style.update(color=_colour(trial), markersize=style["markersize"] * (LARGE_MARKS if large else 1))
+    ax.plot(trial.seconds or 0, digits, **style)
     return Label(trial.seconds or 0, digits, _label(trial), style["color"])
 
 
@@ -113,8 +114,9 @@ def _numbers(standings: Standings, facts: Facts) -> dict[str, Any]:
         said += [] if trial.se_digits is None else [f"{shown(tenths(trial.se_digits))} digits of the standard errors"]
         said += [remark(trial, facts, 90), trial.remedy and f"mended by {trial.remedy}"]
         return {
-            "name": inert(_label(trial)), "family": trial.family, "ok": trial.status is Status.OK, "colour": _colour(trial),
-            "x": float(f"{trial.seconds:.3g}"), "y": round(digits, 2), "text": inert("; ".join(filter(None, said))),
+            "name": inert(_label(trial)), "family": trial.family, "ok": trial.status is Status.OK,
+            "colour": _colour(trial), "x": float(f"{trial.seconds:.3g}"), "y": round(digits, 2),
+            "text": inert("; ".join(filter(None, said))),
         }  # fmt: skip
 
     about = f"{facts.rows:,} × {facts.cols:,}, condition {figures(facts.judged_condition)}."
@@ -132,6 +134,6 @@ def _numbers(standings: Standings, facts: Facts) -> dict[str, Any]:
 
 def _outline(marker: str) -> str:
     """As an SVG path of size 1, so that the page's marks are the figure's."""
-    style = MarkerStyle(marker)
+    style: Any = MarkerStyle(marker)
     strokes = style.get_path().to_polygons(style.get_transform().frozen().scale(100, -100), closed_only=False)
     return "".join("M" + "L".join(f"{x / 100:.2f} {y / 100:.2f}" for x, y in stroke) for stroke in strokes)

@@ -7,7 +7,7 @@ import scipy
 
 from ..core import Array, norm
 from ..core.arrays import U
-from ..core.cholesky import SparseCholesky, least_eigenvalue, plus_diagonal
+from ..core.cholesky import cholesky, least_eigenvalue, plus_diagonal
 from ..core.parted import Parted
 from ..core.posing import Data
 from ..core.sparse import times_rows
@@ -28,7 +28,7 @@ def by_sparse_cholesky(data: Data) -> Answer | None:
         X, Y = X.times_rows(roots := np.sqrt(data.weights)), times_rows(Y, roots)
     G = X.gram() if data.penalties is None else plus_diagonal(X.gram(), data.penalties)
     norms = np.sqrt(G.diagonal())
-    if not (norms.all() and within_range(norms[None]) and within_range(Y) and (factor := SparseCholesky(G)).solver):
+    if not (norms.all() and within_range(norms[None]) and within_range(Y) and (factor := cholesky(G)).is_complete):
         return None
     # By Cauchy–Schwarz, the squared norm of XD⁻¹ is at most the count of entries in a row.
     size = math.sqrt(np.diff(X.sparse.indptr).max() + X.dense.shape[1] + 1)
@@ -57,9 +57,9 @@ class _Transposed:
     """Xᵀ, for products in short runs added pairwise. On sorted data one long sum grows large before it cancels."""
 
     def __init__(self, X: Parted) -> None:
-        self.X, columns = X, X.sparse.T.tocsr()
+        self.X, columns = X, X.transposed
         self.runs, self.firsts, self.has_entries = columns, None, np.diff(columns.indptr) > 0
-        if np.diff(columns.indptr).max() > 2 * RUN:
+        if np.diff(columns.indptr).max() > 8 * RUN:
             ends = np.union1d(columns.indptr, np.arange(0, columns.nnz, RUN, dtype=columns.indptr.dtype))
             self.runs = scipy.sparse.csr_array((columns.data, columns.indices, ends), (len(ends) - 1, columns.shape[1]))
             self.firsts = ends.searchsorted(columns.indptr[:-1])

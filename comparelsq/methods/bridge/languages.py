@@ -18,7 +18,7 @@ class Language:
     dense: str  # makes X from v, by columns
     sparse: str  # makes X from i, j and v
     lap: str  # evaluates @call @number times, and sets `answer` and `seconds`
-    include: str  # runs @file
+    include: str  # defines the functions of @file
     option: str  # passes @value as @name
     options: str = "@options"  # all of them, after X and y
     truth: tuple[str, str] = "false", "true"
@@ -85,7 +85,8 @@ OCTAVE = Language(
     dense="X = reshape(v, @rows, @cols);",
     sparse="X = sparse(i, j, v, @rows, @cols);",
     lap="begun_ = tic; for k_ = 1:@number, answer = @call; end; seconds = toc(begun_);",
-    include="source(@file);",
+    # A function file is found by its name. Only a script, which has no count of arguments, is run.
+    include="[folder_, name_] = fileparts(@file); addpath(folder_); try, nargin(name_); catch, source(@file); end",
     option='"@name", @value',
     options="struct(@options)",
 )

@@ -1,5 +1,6 @@
 """A running interpreter, and a call that is timed inside it. Numbers cross as raw doubles, so no bit changes."""
 
+import atexit
 import os
 import re
 import signal
@@ -40,12 +41,13 @@ def filled(code: str, **values: Any) -> str:
 
 
 class Runtime:
-    """It starts on first use, and again after a crash or a timeout. It ends with this process, as its input closes."""
+    """It starts on first use, and again after a crash or a timeout."""
 
     def __init__(self, language: Language) -> None:
         self.language, self.mark = language, uuid.uuid4().hex
         self._process: subprocess.Popen[str] | None = None
         self._included: set[Path] = set()
+        atexit.register(self._stop)
 
     @cached_property
     def version(self) -> str:
@@ -57,9 +59,7 @@ class Runtime:
         try:
             printed, error = self._exchange(process, filled(code, **values))
         except BaseException:  # a timeout too, which leaves it at work
-            self._process = None
-            process.kill()
-            process.communicate()
+            self._stop()
             raise
         for line in dict.fromkeys(printed):
             if re.match(WARNING, line):
@@ -67,6 +67,12 @@ class Runtime:
         if error:
             raise ForeignError(error)
         return printed
+
+    def _stop(self) -> None:
+        if process := self._process:
+            self._process = None
+            process.kill()
+            process.communicate()
 
     def _start(self) -> "subprocess.Popen[str]":
         command = [*self.language.command, filled(self.language.serve, mark=self.language.literal(self.mark))]
@@ -83,6 +89,8 @@ class Runtime:
         printed, error = [], ""
         print(code, file=process.stdin, flush=True)
         for line in process.stdout:
+            for path in self._included:  # reports get shared, so no folder is named
+                line = line.replace(str(path), path.name)
             before, mark, message = line.rstrip().partition(self.mark)
             printed += [before] if before and not error else []
             if mark and not message:
