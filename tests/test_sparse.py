@@ -311,3 +311,48 @@ def test_well_mixed_factors_get_a_dense_factor_and_the_same_bits():
     assert (found.coef.tolist(), found.rss) == (truth.coef.tolist(), truth.rss)
     assert found.factor.floor <= np.linalg.eigvalsh(found.gram.toarray())[0] <= 4 * found.factor.floor
     assert relative_error(truth, cl.fit(problem).coef) <= 10 ** (0.5 - min(truth.data_digits, 14))
+
+
+def beside_many(X, y):
+    """Too many columns for the exact Gram matrix."""
+    return sparse.block_diag([sparse.csr_array(X), sparse.eye_array(2100)], format="csr"), np.append(y, np.ones(2100))
+
+
+@pytest.mark.parametrize("ridge", [1, 1e-9, 1e-14, 1e-20, 1e-40])
+def test_a_ridge_however_small_makes_redundant_dummies_independent(ridge):
+    X, y = np.array([[1.0, 1, 0], [1, 0, 1], [1, 0, 1]]), [1.0, 2, 4]
+    found, truth = cl.exact(sparse.csr_array(X), y, ridge=ridge), solve(pose(X, y, ridge=ridge), None)
+    assert (found.coef.tolist(), found.rank) == (truth.coef.tolist(), 3)
+    X, y = sparse.hstack([np.ones((4200, 1)), dummies(np.arange(4200) // 2)]), np.random.default_rng(0).random(4200)
+    if ridge < 1e-30:
+        with pytest.raises(cl.InputError, match="ridge is lost"):
+            cl.fit(X, y, ridge=ridge)
+    else:  # the levels are balanced, so their effects add up to 0
+        assert cl.fit(X, y, ridge=ridge).coef[0] == pytest.approx(y.mean(), rel=1e-13)
+
+
+@pytest.mark.parametrize("units", [(1, 1e8, 1e8), (2.0**-60, 2.0**60), (1, 2.0**40, 3, 2.0**-30)])
+@pytest.mark.filterwarnings("ignore::comparelsq.UnprovenWarning")  # its last bit may be too small to prove
+def test_the_least_norm_holds_in_units_far_apart(units):
+    X, y = np.outer([1.0, 1, 0], units), [1.0, 0, 2]
+    assert cl.exact(*beside_many(X, y)).coef[: len(units)].tolist() == solve(pose(X, y), None).coef.tolist()
+
+
+def test_halved_copies_are_structure_too():
+    X, y = beside_many(np.hstack([np.eye(150), np.eye(150) / 2]), np.arange(1.0, 151))
+    assert cl.exact(X, y).coef[:150].tolist() == (np.arange(1, 151) * 4 / 5).tolist()
+
+
+def test_a_tiny_residual_is_proven_or_said_not_to_be():
+    assert cl.exact(*beside_many([[1.0], [0]], [1, 2.0**-200])).rss == 2.0**-400
+    assert cl.exact(*beside_many([[3.0]], [1])).proven
+    with pytest.warns(cl.UnprovenWarning, match="residual sum of squares"):
+        assert not cl.exact(*beside_many([[3.0], [0]], [1, 2.0**-300])).proven
+
+
+def test_a_sparse_matrix_of_zeros():
+    assert (
+        cl.exact(sparse.csr_array((3, 2)), [1.0, 2, 3], ridge=1).rss
+        == cl.exact(sparse.csr_array((3, 2)), [1, 2, 3]).rss
+        == 14
+    )

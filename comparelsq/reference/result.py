@@ -27,7 +27,7 @@ class Result(ABC):
     stderr: Array | None = None  # NaN where a coefficient is not estimable
     # Only for a large sparse X:
     unproven: list[int] = field(default_factory=list)  # the coefficients whose rounding could not be proven
-    doubt: str = ""  # why, in words
+    doubt: str = ""  # why, in words; or that `rss` is not
     condition_estimated: bool = False
 
     @property
@@ -86,7 +86,7 @@ class Result(ABC):
 
     @property
     def proven(self) -> bool:
-        return not self.unproven
+        return not self.doubt
 
     @property
     def unique(self) -> bool:

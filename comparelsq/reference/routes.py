@@ -43,7 +43,7 @@ def exact(X: Any, y: Any = None, **keywords: Unpack[Keywords]) -> Result:
     """
     data = data_of(X, y, **keywords)
     result = quickest(replace(data, y=as_vector(data.y)), data.cov)
-    if result.unproven:
+    if result.doubt:
         warnings.warn(f"not all is proven: {result.doubt}", UnprovenWarning, stacklevel=2)
     return result
 
@@ -117,7 +117,7 @@ def _of_sparse(data: Data | Problem, cov: Cov | None, demand: Demand) -> Result:
 def _will_do(refined: Refined, demand: Demand) -> bool:
     if demand is Demand.ACCURATE or (refined.unverified and demand is Demand.INTENDED):
         return True
-    return refined.proven and refined.settled.rss_proven
+    return refined.proven
 
 
 def _by_gram(data: Data | Problem, cov: Cov | None) -> Result:

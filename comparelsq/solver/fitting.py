@@ -15,6 +15,7 @@ from ..core.posing import Data, Keywords
 from ..core.rows import require_finite
 from ..core.sparse import is_small, is_sparse, is_wide
 from ..core.text import inert, listing
+from ..reference.proven.result import Refined
 from ..reference.routes import Demand, quickest
 from ..reference.sensitivity import digits_of
 from .bounded import within_bounds
@@ -160,9 +161,9 @@ def _exactly(data: Data, demand: Demand = Demand.EXACT) -> Answer:
 
     first, stderr = solutions[0], joined([one.stderr for one in solutions]) if data.cov else None
     coef, involved = joined([one.coef for one in solutions]), np.flatnonzero(~first.estimable)
-    if not first.unproven or len(first.unproven) < len(coef):  # at worst, some last bits are in doubt
+    if all(not isinstance(one, Refined) or one.is_close for one in solutions):  # at worst, last bits are in doubt
         return Answer(coef, 0, "exact", first.rank, involved, stderr=stderr)
-    error = 1 if len(involved) else 10**-first.data_digits
+    error = 1 if len(involved) else 10 ** -min(one.data_digits for one in solutions)
     return Answer(coef, error, "sparse Cholesky", first.rank, involved, stderr=stderr)
 
 

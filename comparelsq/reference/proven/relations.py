@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ import scipy
 from ...core import Array, norm
 from ...core.cholesky import SparseCholesky, plus_diagonal
 from ...core.sparse import sharing_rows, times_rows
-from ..integers import bit_lengths, from_floats, to_floats
+from ..integers import bit_lengths, from_flint, from_floats, to_flint, to_floats
 from .refinement import Enclosure
 from .settling import Intervals
 from .system import UNDERFLOW
@@ -19,6 +20,7 @@ from .system import UNDERFLOW
 PARTS = 5  # doubles, in which a coefficient of minimum norm is passed on
 GUARD_BITS = 200
 MOST_STEPS = 30
+MOST_SOLVED_EXACTLY = 200  # relations
 
 
 class Relation(NamedTuple):
@@ -83,29 +85,57 @@ class Relations:
     def _solve(self) -> Callable[[Array], Array]:
         return _least_squares(self.basis)
 
+    def unit_range(self, powers: Array) -> int:
+        """The most bits by which the norms of columns in one group differ."""
+        return max(int(np.ptp(powers[group])) for group in self.groups)
+
+    def _along(self, b: Array, places: Array) -> Array:
+        """Nᵀb, in integers."""
+        _, values, starts = self._flat
+        return np.add.reduceat(values * b[places], starts[:-1])
+
+    def _off_null_space(self, b: Array, places: Array, power: int, enough: float) -> float:
+        """Take Nt from the integers b until little lies along N; return a bound on that, for a unit of 2^power."""
+        _, values, starts = self._flat
+        for step in range(MOST_STEPS + 1):
+            products = self._along(b, places)
+            along = to_floats(products // self._leads, power)
+            left = norm(np.abs(along) + np.ldexp(1.0, max(power, -1074)))  # the division has rounded down
+            if not left > enough or step == MOST_STEPS:
+                break
+            if step == MOST_STEPS - 1 and len(self.each) <= MOST_SOLVED_EXACTLY:  # floats have stalled
+                t = self._solve_exactly(products, places, len(b))
+            else:
+                t, t_power = from_floats(np.nan_to_num(self._solve(along), posinf=0, neginf=0))
+                t = (t << max(t_power - power, 0) >> max(power - t_power, 0)) // self._leads
+            np.subtract.at(b, places, values * np.repeat(t, np.diff(starts)))
+        return left
+
+    def _solve_exactly(self, products: Array, places: Array, size: int) -> Array:
+        _, values, starts = self._flat
+        G = np.empty((len(self.each),) * 2, object)
+        for k, (first, last) in enumerate(pairwise(starts)):
+            vector = np.zeros(size, object)
+            vector[places[first:last]] = values[first:last]
+            G[k] = self._along(vector, places)
+        numerators, denominator = to_flint(G).solve(to_flint(products[:, None])).numer_denom()
+        return from_flint(numerators)[:, 0] // int(denominator)
+
     def least_norm(self, enclosure: Enclosure, powers: Array) -> Intervals:
         """From a solution b that is 0 in the columns left out, given as z = b · 2^powers.
 
         The one of minimum norm is what is left of b off N. Each step takes some Nt from it, exactly. What still lies
         along N is at most ‖Nᵀb‖, as no singular value of N is under 1; and a projection does not enlarge b's own error.
         """
-        columns, values, starts = self._flat
-        involved, places = np.unique(columns, return_inverse=True)
-        units = -powers[involved]
+        involved, places = np.unique(self._flat[0], return_inverse=True)
+        units, own_error = -powers[involved], np.zeros(self.cols)
+        for group in self.groups:
+            own_error[group] = np.ldexp(enclosure.radius, -powers[group].min())
         parts, power = from_floats(enclosure.parts[:, involved], units)
-        guard = GUARD_BITS + max(lead.bit_length() for lead in self._leads)
+        guard = GUARD_BITS + 2 * int(bit_lengths(self._flat[1]).max()) + int(np.ptp(units))
         b, power = parts.sum(0) << guard, power - guard
-        own_error = np.ldexp(enclosure.radius, units.max())
-        for _ in range(MOST_STEPS):
-            along = to_floats(np.add.reduceat(values * b[places], starts[:-1]) // self._leads, power)
-            left = norm(np.abs(along) + np.ldexp(1.0, power))  # the division has rounded down
-            if not left > own_error:
-                break
-            steps, step_power = from_floats(self._solve(along))
-            steps = (steps << max(step_power - power, 0) >> max(power - step_power, 0)) // self._leads
-            np.subtract.at(b, places, values * np.repeat(steps, np.diff(starts)))
-        else:
-            left = np.inf
+        own_error = own_error[involved]
+        left = self._off_null_space(b, places, power, own_error.min())
         moved, radii = np.zeros((PARTS, self.cols)), np.full(self.cols, enclosure.radius)
         for part in moved:  # 53 bits at a time
             spare = np.maximum(bit_lengths(b) - 53, 0)
@@ -120,4 +150,5 @@ class Relations:
 def _least_squares(basis: Any) -> Callable[[Array], Array]:
     """A product with nearly (NᵀN)⁻¹."""
     G = (basis.T @ basis).tocsr()
-    return SparseCholesky(plus_diagonal(G, 1e-15 * G.diagonal())).solve
+    factor = SparseCholesky(plus_diagonal(G, 1e-15 * G.diagonal()))
+    return factor.solve if factor.is_complete else np.zeros_like

@@ -1,5 +1,6 @@
 """The route for a sparse X. What it cannot prove, it marks."""
 
+import math
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from ...core import Array, Cov, Problem, norm
 from ...core.posing import Data
 from ...core.sparse import sharing_rows
 from ...core.text import counted, listing
-from ..integers import from_floats
+from ..integers import from_floats, nearest
 from .errors import standard_errors
 from .refinement import Refinement
 from .relations import Relations, exact_product
@@ -18,6 +19,7 @@ from .system import OutOfRange, System
 from .weak import Unprovable, sort_columns
 
 ROUNDS = 3
+NARROW = 2.0**-60
 
 
 def solve_sparse(data: Data | Problem, cov: Cov | None, wanted: int) -> Refined:
@@ -32,11 +34,14 @@ def solve_sparse(data: Data | Problem, cov: Cov | None, wanted: int) -> Refined:
     factor, relations = columns.factor, Relations(columns.relations, system.cols) if columns.relations else None
     refinement = Refinement(system, factor, [system.cols])
     outputs = partial(relations.least_norm, powers=system.powers[:-1]) if relations else as_they_are
-    settled = settle(refinement, first_aim(refinement), ROUNDS, outputs)
-    if not (settled and settled.enclosure.radius < 2.0**-60 * (1 + norm(settled.enclosure.value))):
-        raise Unprovable("its condition number is too high for refinement to converge")
+    # A column far smaller than another of its group passes its error on to that one, enlarged.
+    aim = math.ldexp(first_aim(refinement), -relations.unit_range(system.powers) if relations else 0)
+    if not (settled := settle(refinement, aim, ROUNDS, outputs)) or not _is_narrow(settled, system):
+        raise Unprovable("refinement does not converge: the condition is too high, or units are too far apart")
+    if system.rows == factor.kept.sum() and data.penalties is None:  # every equation is met
+        settled = settled._replace(rss=0.0, rss_proven=True)
     if not settled.whole and not columns.unverified:
-        settled = _with_exact_parts(system, settled, data.penalties, relations)
+        settled = _with_exact_parts(system, settled, relations)
     result = Refined.of(system, factor, settled, relations)
     result.unverified = columns.unverified
     _mark_doubts(result, data.terms if columns.unverified else ())
@@ -45,6 +50,12 @@ def solve_sparse(data: Data | Problem, cov: Cov | None, wanted: int) -> Refined:
         estimable = np.flatnonzero(result.estimable[:wanted])
         result.stderr[estimable] = standard_errors(system, factor, settled, estimable, cov, data.groups)
     return result
+
+
+def _is_narrow(settled: Settled, system: System) -> bool:
+    """Whether every interval is far within the rounding of the whole."""
+    powers = system.powers[:-1] - system.powers[-1]
+    return bool(np.ldexp(settled.radii, powers).max() < NARROW * (1 + norm(np.ldexp(settled.coef, powers))))
 
 
 def _mark_doubts(result: Refined, terms: tuple[str, ...]) -> None:
@@ -61,18 +72,17 @@ def _mark_doubts(result: Refined, terms: tuple[str, ...]) -> None:
             f"{counted(len(doubtful), 'coefficient')} cannot be told from 0, or from the midpoint of two doubles, "
             f"by an interval of ±{result.settled.radii[doubtful].max():.0e}"
         )
+    elif not result.settled.rss_proven:
+        result.doubt = "the residual sum of squares cannot be told from 0, or from the midpoint of two doubles"
 
 
-def _with_exact_parts(
-    system: System, settled: Settled, penalties: Array | None, relations: Relations | None
-) -> Settled:
+def _with_exact_parts(system: System, settled: Settled, relations: Relations | None) -> Settled:
     """No interval settles a zero or a tie. But they are proven in each connected part whose gradient is exactly 0."""
-    X, labels = system.X, sharing_rows(system.X)
+    X, labels, penalties = system.X, sharing_rows(system.X), system.penalties
     parts, power = from_floats(np.array([settled.coef, settled.to_ties]))
     b = parts.sum(0)
     (fitted, fitted_power), (y, y_power) = exact_product(X, b), from_floats(system.y)
-    residuals, residual_power = _difference(y, y_power, fitted, fitted_power + power)
-    is_perfect = not residuals.any()
+    residuals, residual_power = plain, plain_power = _difference(y, y_power, fitted, fitted_power + power)
     if system.given_weights is not None:
         weights, weight_power = from_floats(system.given_weights)
         residuals, residual_power = weights * residuals, residual_power + weight_power
@@ -85,7 +95,9 @@ def _with_exact_parts(
         misses += [one.columns[-1] for one in relations.each if one.values @ b[one.columns]]
     is_exact = ~np.isin(labels, labels[misses])
     settled = settled._replace(proven=settled.proven | is_exact)
-    return settled._replace(rss=0.0, rss_proven=True) if is_perfect and not misses else settled
+    if misses:
+        return settled
+    return settled._replace(rss=nearest(int(plain @ residuals), plain_power + residual_power), rss_proven=True)
 
 
 def _difference(a: Array, a_power: int, b: Array, b_power: int) -> tuple[Array, int]:

@@ -67,7 +67,7 @@ class Ladder(NamedTuple):
 class System:
     def __init__(self, X: Any, y: Array, weights: Array | None, penalties: Array | None) -> None:
         (self.rows, self.cols), self.X, self.y, self.given_weights = X.shape, X, y, weights
-        self.parted = Parted.of(X)
+        self.parted, self.penalties = Parted.of(X), penalties
         self._lay_out(weights)
         if weights is not None and not 1 / WEIGHT_LIMIT <= weights.min() <= weights.max() <= WEIGHT_LIMIT:
             raise OutOfRange
@@ -125,7 +125,7 @@ class System:
         """The shallowest that is likely to do for the sum of these rows, or the deepest that there is."""
         v, top = parts.sum(0), top_of(parts)
         typical, lost = math.sqrt(abs(v @ self.roughly_times(v)) / self.rows), self.top * norm(v)
-        down = norm(self.down[:-1])
+        down = norm(self.down[:-1]) or 1
         summed = norm(self.summed[:-1] * self.down[:-1]) / down
         for depth in count():
             ladder = self._ladder(depth, len(parts))

@@ -24,6 +24,7 @@ WEAK_PIVOTS = 2.0**-14, 2.0**-8  # the second is tried if the first leaves no pr
 CLEARLY_BETTER = 2**10  # a floor that is not proven must be, to justify leaving columns out of the factor
 MOST_FITTED = 100  # columns that are fitted one at a time
 ROUNDING_NOISE = 2.0**-48  # of its fit's size: a column that is nearer than this may be dependent but for rounding
+MULTIPLE = 720  # of the weak column, so that halves, thirds and fifths of the others are whole too
 GRID_BITS = 110  # of a relation, below its largest term
 DENOMINATORS = 3**3 * 5**4 * 7 * 11 * 13  # with powers of two, those of the usual units and of small multiples
 
@@ -46,13 +47,14 @@ class Sorted:
         """Many relations in small whole numbers are found by one solve, if they share no rows."""
         system, powers = self.system, self.system.powers[:-1]
         v = np.zeros(system.cols)
-        v[weak] = np.ldexp(1.0, powers[weak])
+        v[weak] = np.ldexp(float(MULTIPLE), powers[weak])
         v = np.rint(np.ldexp(v - self.factor.solve(system.gram @ v), -powers))
         support = np.flatnonzero(v)
         columns, labels = system.X[:, support], np.full(system.cols, -1)
         labels[support] = sharing_rows(columns)
         alone = np.bincount(labels[weak])[labels[weak]] == 1
-        holds = alone & ~np.isin(labels[weak], labels[support[columns[_misses(columns, v[support])].indices]])
+        missed = np.append(support[columns[_misses(columns, v[support])].indices], self._penalised(support))
+        holds = alone & ~np.isin(labels[weak], labels[missed])
         by_label = support[np.lexsort([np.isin(support, weak), labels[support]])]  # each weak column last of its own
         starts = np.searchsorted(labels[by_label], np.arange(labels.max() + 2))
         for label in labels[weak[holds]]:
@@ -78,11 +80,18 @@ class Sorted:
             self.factor = self.factor.with_column(column, near.value, least, near.radius)
             return
         relation = self._rounded(column, near, size * 2.0**-GRID_BITS)
+        if len(self._penalised(relation.columns)):
+            raise Unprovable("columns depend on each other, and the ridge is lost in their rounding")
         if exact_product(self.system.X[:, relation.columns], relation.values)[0].any():
             noise = 16 * math.sqrt((abs(near.least) + near.least_radius) / self.factor.floor)
             relation = self._rounded(column, near, size * 2.0**-GRID_BITS, min(noise, 2.0**-20))
             self.unverified.append(column)
         self.relations.append(relation)
+
+    def _penalised(self, columns: Array) -> Array:
+        """A ridge, however small, makes them independent of all others."""
+        penalties = self.system.penalties
+        return columns[:0] if penalties is None else columns[penalties[columns] > 0]
 
     def _rounded(self, column: int, near: Enclosure, step: float, noise: float = 0) -> Relation:
         """To whole numbers in X's own units. Terms under `noise` are left out."""
