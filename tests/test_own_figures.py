@@ -86,7 +86,8 @@ def test_options_and_labels_reach_the_function_and_the_table(tmp_path):
     [
         ("mine:solve:shfit=1", "did you mean 'shift'"), ("mine:solve:label=qr", "name of another method"),
         ("qr:label=a,pinv:label=a", "name of another method"), ("absent.R:solve", "there is no file"),
-        ("mine:solve:ridge=1", "poses the problem"),
+        ("mine:solve:ridge=1", "poses the problem"), ("mine:solve:shift=0|1", "only generators sweep"),
+        ("mine.R", "name the function too"), ("R", "did you mean 'r'"),
     ],
 )  # fmt: skip
 def test_bad_options_and_labels_name_their_cause(tmp_path, methods, message):

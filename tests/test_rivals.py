@@ -168,3 +168,9 @@ def test_the_scorecard_has_every_library(tmp_path):
     table = cl.load(tmp_path).table
     assert set(table[table.status == "ok"].base_name) >= set(RIVALS) and "not_installed" not in set(table.cause)
     assert "R's lm" in (tmp_path / "figures/scorecard.svg").read_text()
+
+
+def test_a_julia_function_that_overwrites_its_input_is_told_so(tmp_path):
+    (tmp_path / "mine.jl").write_text("solve!(X, y) = qr!(X) \\ y")
+    [trial] = cl.compare(cl.generate("gaussian"), methods=f"{tmp_path}/mine.jl:solve!").results.trials
+    assert (trial.status, trial.cause) == ("failed", "overwrote_input")

@@ -182,6 +182,7 @@ def test_fixed_effects_give_the_coefficients_and_errors_of_their_dummies(weights
         assert found.coef[:3].tolist() == truth.coef[columns].tolist() and found.rank == truth.rank
         assert found.stderr[:3] == pytest.approx(truth.stderr[columns], rel=1e-14)
         assert np.isnan(found.stderr[3:]).all()
+    assert cl.exact(absorbed).r_squared == pytest.approx(truth.r_squared, rel=1e-15)
 
 
 def test_the_verdict_shows_the_terms_before_the_bar(tmp_path):
@@ -335,7 +336,8 @@ def test_a_ridge_however_small_makes_redundant_dummies_independent(ridge):
 @pytest.mark.filterwarnings("ignore::comparelsq.UnprovenWarning")  # its last bit may be too small to prove
 def test_the_least_norm_holds_in_units_far_apart(units):
     X, y = np.outer([1.0, 1, 0], units), [1.0, 0, 2]
-    assert cl.exact(*beside_many(X, y)).coef[: len(units)].tolist() == solve(pose(X, y), None).coef.tolist()
+    found = cl.exact(*beside_many(X, y))
+    assert found.condition_estimated and found.coef[: len(units)].tolist() == solve(pose(X, y), None).coef.tolist()
 
 
 def test_halved_copies_are_structure_too():
@@ -356,3 +358,15 @@ def test_a_sparse_matrix_of_zeros():
         == cl.exact(sparse.csr_array((3, 2)), [1, 2, 3]).rss
         == 14
     )
+
+
+def test_audit_knows_that_fixest_does_not_count_levels_within_clusters(tmp_path):
+    frame().to_csv(tmp_path / "panel.csv", index=False)
+    truth = cl.exact(cl.read(frame(), formula="y ~ x | firm + year", groups="firm"))
+    arguments = "panel.csv", "--formula", "y ~ x | firm + year", "--cluster", "firm", "--estimates", "theirs.csv"
+    for counted, code in (36, 0), (1 + 1 + 5, 0), (20, 1):  # all; the slope, the intercept and years; neither
+        error = truth.stderr[0] * ((400 - 36) / (400 - counted)) ** 0.5
+        table = f"Coefficient,Estimate,Std. Error,t value\nx,{truth.coef[0]:.6f},{error:.6f},40.1\n"
+        (tmp_path / "theirs.csv").write_text(table)
+        done = cli("audit", *arguments, cwd=tmp_path)
+        assert done.returncode == code and (code or "last digit printed" not in done.stdout)

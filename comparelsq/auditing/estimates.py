@@ -19,10 +19,11 @@ from .api import with_errors
 from .claim import Claim, Rounding
 from .term_names import TermNames
 
+PLAINLY_ESTIMATE = r"(?i)estimates?"
 ESTIMATE = r"(?i)estimates?|coef(f|s|ficients?)?\.?"
 ESTIMATE_ON_TOP = r"(?i)b|beta|est\.?|value|params?"  # a heading only in the first row, since a formula may hold them
 ERROR = r"(?i)((robust|cluster(ed)?)[ ._]?)?((std|standard|st)[ ._]*(err(ors?)?|dev)\.?|b?s\.?e\.?|sd|error)"
-TERM = r"(?i)terms?|variables?|var|names?|parameters?|parm"
+TERM = r"(?i)terms?|variables?|var|names?|parameters?|parm|coefficient"
 NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,3})?"
 DROPPED = r"(?i)na|nan|\(omitted\)|\(dropped\)|omitted|\."
 NO_TERM = ("(base)", "(empty)")  # Stata lists the levels that have no column
@@ -134,7 +135,8 @@ def _heading(cells: Cells, on_top: bool) -> int | None:
     """Where it has the estimates, if it is one."""
     if any(re.fullmatch(NUMBER, cell) for cell in cells[1:3]):
         return None
-    found = _position(cells, ESTIMATE)
+    found = _position(cells, PLAINLY_ESTIMATE)  # beside which `Coefficient` heads the names
+    found = _position(cells, ESTIMATE) if found is None else found
     return _position(cells, ESTIMATE_ON_TOP) if found is None and on_top else found
 
 

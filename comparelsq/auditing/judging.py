@@ -20,6 +20,7 @@ from ..reference.sensitivity import digits_of
 from ..report.document import shown, tenths
 from ..scoring import score
 from .claim import Claim
+from .counting import likeliest_factor
 
 UNKNOWN_METHOD = Method("theirs", lambda problem: None, Family.USER, Theory.STABLE)
 
@@ -79,11 +80,13 @@ def _is_plainly_right(finding: Finding) -> bool:
 def _finding(claim: Claim, reference: Reference) -> Finding:
     facts, method = reference.facts(), METHODS.get(claim.method, UNKNOWN_METHOD)
     factor = claim.convention.factor(claim.problem, facts.judged_rank) if claim.convention else 1.0
+    if facts.absorbed:
+        factor = likeliest_factor(claim.problem, facts, claim.stderr)
     stderr = None if claim.stderr is None else claim.stderr / factor
     judged = trial = _scored(claim.coef, stderr, claim.rank, reference, method)
     misprinted = None
     if claim.rounding:
-        nearest, nearest_errors = _unrounded(claim, reference)
+        nearest, nearest_errors = _unrounded(claim, reference, factor)
         judged = _scored(nearest, nearest_errors, claim.rank, reference, method)
         trial = replace(trial, wrong=judged.wrong, cause=judged.cause, why=judged.why)
         misprinted = _misprinted(nearest, nearest_errors, facts)
@@ -120,7 +123,7 @@ def _verdict(trial: Trial, facts: Facts) -> tuple[Verdict, str]:
     return Verdict.WRONG if wrong else Verdict.RIGHT, "fit_digits"
 
 
-def _unrounded(claim: Claim, reference: Reference) -> tuple[Array, Array | None]:
+def _unrounded(claim: Claim, reference: Reference, factor: float) -> tuple[Array, Array | None]:
     """The best numbers that would have been printed as these were."""
     assert claim.rounding
     facts, slack = reference.facts(), claim.rounding.coef
@@ -134,7 +137,9 @@ def _unrounded(claim: Claim, reference: Reference) -> tuple[Array, Array | None]
     if claim.stderr is None or facts.stderr is None:
         return coef, None
     slack = claim.rounding.stderr
-    return coef, np.clip(np.array(facts.stderr, float), claim.stderr - slack, claim.stderr + slack)
+    return coef, np.clip(
+        np.array(facts.stderr, float), (claim.stderr - slack) / factor, (claim.stderr + slack) / factor
+    )
 
 
 def _best_fit_within(coef: Array, low: Array, high: Array, intended: Array, reference: LinearReference) -> Array:

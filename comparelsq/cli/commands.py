@@ -47,11 +47,12 @@ def _measure(load: Callable[[], Any], page: Path | None, **options: Any) -> "Com
     from ..measure.worker import started_early
 
     with started_early(options["threads"]) as worker:
+        from ..core import Feature
         from ..measure.remote import preload
         from ..methods import METHODS, choose
         from ..report.files import require_room_for
 
-        everyday = [one for one in METHODS.values() if one.everyday]
+        everyday = [one for one in METHODS.values() if one.everyday and Feature.SPARSE not in one.requires]
         preload(worker, everyday if options["methods"] is None else choose(options["methods"]))
         if page:
             require_room_for(page)
@@ -155,6 +156,7 @@ def nist(folder: Path | None, as_json: bool, page: Path | None, **options: Any) 
 @THREADS
 def run(suite: str, out: Path, methods: str | None, formats: str, **limits: Any) -> None:
     """Measure a suite and write its report. If interrupted, run it again to carry on."""
+    from ..core import Cause
     from ..measure.journal import journal_in, measure_suite
     from ..measure.worker import started_early
     from ..methods import choose
@@ -169,6 +171,8 @@ def run(suite: str, out: Path, methods: str | None, formats: str, **limits: Any)
         results.command, results.suite = _command(), suite
         from ..report.publish import publish
 
+        for absent in dict.fromkeys(t.message for t in results.trials if t.cause is Cause.NOT_INSTALLED):
+            print(f"Not run: {absent}", file=sys.stderr)
         print(f"Wrote {publish(results, out, formats=forms)}")
 
 

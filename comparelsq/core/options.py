@@ -80,7 +80,7 @@ def plain_value(text: str) -> Any:
 
 def require_known(name: str, known: Collection[str], what: str) -> None:
     if name not in known:
-        close = difflib.get_close_matches(name, known, 1)
+        close = difflib.get_close_matches(name, known, 1) or [one for one in known if one == name.lower()]
         hint = f"did you mean {close[0]!r}? " if close else ""
         choices = f"choose from {', '.join(list(known)[:60])}" if known else "there are none"
         raise InputError(f"unknown {what}: {name!r}; {hint}{choices}")
@@ -91,7 +91,8 @@ def parse_pairs(text: str) -> dict[str, str]:
     for item in filter(str.strip, text.split(",")):
         key, equals, value = map(str.strip, item.partition("="))
         if not equals:
-            raise InputError(f"expected name=value, not {item!r}")
+            hint = "; several values of a generator's option are joined by |" if item.strip()[0].isdigit() else ""
+            raise InputError(f"expected name=value, not {item!r}{hint}")
         if key in pairs:
             raise InputError(f"{key!r} is given twice in {text!r}")
         pairs[key] = value

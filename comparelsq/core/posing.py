@@ -57,7 +57,7 @@ class Data:
 
 def pose(X: Any, y: Any, names: Any = None, **keywords: Any) -> Data:
     if y is None:
-        raise InputError("y is missing: pass X and y, or a problem")
+        raise InputError("y is missing: pass X and y, or one problem")
     if keywords:
         keywords, named = look_up(X, keywords)
         X = X.drop(columns=named) if named else X

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from copy import copy
 from dataclasses import KW_ONLY, InitVar, dataclass, field, fields, replace
 from enum import StrEnum
+from itertools import pairwise
 from typing import Any, Protocol, Self
 
 import numpy as np
@@ -143,6 +144,11 @@ class Problem(Posed):
         else:
             X = np.vstack([plain.X, np.diag(roots)[roots > 0]])
         return plain.unchecked(X=X, y=np.pad(plain.y, (0, X.shape[0] - len(plain.y))), ridge=0, penalties=None)
+
+    def factors(self) -> list[Array]:
+        """Each row's level in each factor of the fixed effects: from 1, or 0 for a level that has no column."""
+        ends = len(self.reported) + np.cumsum([0, *self.effects])
+        return [(self.X[:, a:b] @ np.arange(1, b - a + 1)).astype(int) for a, b in pairwise(ends)]
 
     def made_dense(self) -> "Problem":
         return self.unchecked(X=dense(self.X))

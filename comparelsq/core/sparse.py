@@ -51,7 +51,7 @@ def column_counts(X: Any) -> Any:
 
 
 def is_wide(X: Any) -> bool:
-    """Whether more columns than rows have entries. They then depend on each other in no simple way."""
+    """Whether more columns than rows have entries. As a rule they then depend on each other in no simple way."""
     return X.shape[0] < X.shape[1] and X.shape[0] < np.count_nonzero(column_counts(X))
 
 

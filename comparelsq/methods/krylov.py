@@ -106,10 +106,14 @@ def _report(b: Array, reason: int, steps: int) -> Solution:
     return out_of_steps(b, steps) if reason == STEP_LIMIT else Solution(b, steps=steps)
 
 
-_TIGHT: dict[str, Any] = {"tolerance": 1e-14, "max_steps": 10_000}
-CG_REMEDY = Remedy("cg(..., rtol=1e-14, maxiter=10000)", partial(cg, **_TIGHT))
-LSQR_REMEDY = Remedy("lsqr(..., atol=1e-14, btol=1e-14, iter_lim=10000)", partial(lsqr, **_TIGHT))
-LSMR_REMEDY = Remedy("lsmr(..., atol=1e-14, btol=1e-14, maxiter=10000)", partial(lsmr, **_TIGHT))
+def _to_rounding(solver: str, limit: str, problem: Problem) -> Solution:
+    """With every stopping rule off but those at the machine's precision."""
+    return _damped(problem, partial(getattr(scipy.sparse.linalg, solver), atol=0, btol=0, conlim=0, **{limit: 10_000}))
+
+
+CG_REMEDY = Remedy("cg(..., rtol=1e-14, maxiter=10000)", partial(cg, tolerance=1e-14, max_steps=10_000))
+LSQR_REMEDY = Remedy("lsqr(..., atol=0, btol=0, conlim=0, iter_lim=10000)", partial(_to_rounding, "lsqr", "iter_lim"))
+LSMR_REMEDY = Remedy("lsmr(..., atol=0, btol=0, conlim=0, maxiter=10000)", partial(_to_rounding, "lsmr", "maxiter"))
 
 
 def sketch(problem: Problem, *, seed: Whole = 0, max_steps: Count = 100) -> Solution:

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..core import Array, Cov, NotApplicable, Problem, Solution
+from ..core import Cov, NotApplicable, Problem, Solution
 from ..core.options import NonNegative, Positive
 from .bridge import JULIA, OCTAVE, Call, R, Script
 
@@ -126,8 +126,7 @@ def pyfixest(problem: Problem, *, demeaner: Literal["map", "lsmr"] = "map", tole
         raise NotApplicable("needs fixed effects, as in y ~ x | firm")
     X: Any = problem.X
     slopes = {f"x{j}": column for j, column in enumerate(X[:, : len(problem.reported)].toarray().T)}
-    ends = len(slopes) + np.cumsum([0, *problem.effects])
-    factors = {f"f{k}": _levels(X[:, ends[k] : ends[k + 1]]) for k in range(len(problem.effects))}
+    factors = {f"f{k}": levels for k, levels in enumerate(problem.factors())}
     others = {"y": problem.y, "w": problem.weights, "g": problem.groups}
     table = pandas.DataFrame(slopes | factors | {name: values for name, values in others.items() if values is not None})
     by_lsmr = pyfixest.LsmrDemeaner(fixef_atol=tolerance, fixef_btol=tolerance)
@@ -143,11 +142,6 @@ def pyfixest(problem: Problem, *, demeaner: Literal["map", "lsmr"] = "map", tole
         return partial(_of_feols, fitted, list(slopes), problem.absorbed)
 
     return call
-
-
-def _levels(dummies: Any) -> Array:
-    """From 1, and 0 for the level that has no column."""
-    return (dummies @ np.arange(1, dummies.shape[1] + 1)).astype(int)
 
 
 def _of_feols(fitted: Any, slopes: list[str], absorbed: int) -> Solution:

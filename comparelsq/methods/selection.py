@@ -26,6 +26,10 @@ def method(choice: Choice) -> Method:
         return user_method(getattr(choice, "__name__", type(choice).__name__).strip("<>"), choice)
     if not isinstance(choice, str):
         raise InputError(f"a method is a name or a function (X, y) -> coefficients, not {choice!r}")
+    if "|" in choice:
+        raise InputError(f"only generators sweep; name the method once for each value, unlike {choice!r}")
+    if re.fullmatch(r"(?i)[^:=]+\.(py|r|jl|m)", choice):
+        raise InputError(f"name the function too, as in {choice}:solve")
     if own := re.fullmatch(USERS_OWN, choice := choice.strip()):
         chosen, given = user_method(own["source"], own["source"]), parse_pairs(own["options"] or "")
         label, options = given.pop("label", ""), {key: plain_value(value) for key, value in given.items()}

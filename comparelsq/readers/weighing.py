@@ -12,11 +12,13 @@ from .columns import Column, DataTable
 from .reading import Reading
 
 MEANINGS = {"weights": "weights", "sigma": "standard deviations", "groups": "clusters"}
-RULES = {"weights": "a finite weight, not negative", "sigma": "a finite and positive sigma", "groups": "a label"}
+RULES = {"weights": "a finite weight of 0 or more", "sigma": "a finite and positive sigma", "groups": "a label"}
 
 
 def weighing_columns(table: DataTable, reading: Reading) -> dict[str, Column]:
     names = {key: getattr(reading, key) for key in BY_ROW}
+    if isinstance(groups := reading.groups, str) and "," in groups and not table.alike(groups):
+        raise InputError(f"errors are clustered by one column, not by several as in {groups!r}")
     return {key: table.find(name) for key, name in names.items() if isinstance(name, str)}
 
 
@@ -42,5 +44,8 @@ def _values(key: str, column: Column, table: DataTable) -> Any:
     if (bad := np.flatnonzero(~is_good & table.fitted)).size:
         row = bad[0]
         cell = "nothing" if column.gaps[row] else repr(column.text[row].as_py()) if column.words[row] else values[row]
-        raise InputError(f"row {table.rows[row]}, column {quoted(column.name)} holds {cell}, where {RULES[key]} is due")
+        raise InputError(
+            f"row {table.rows[row]}, column {quoted(column.name)} holds {cell}, where {RULES[key]} is due; "
+            "correct it, or pass --skip-rows"
+        )
     return values[table.fitted]

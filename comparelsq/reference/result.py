@@ -23,6 +23,7 @@ class Result(ABC):
     rank: int
     u: float = U
     constant: int | None = None  # the column of the intercept
+    centred: bool = False  # whether there is one, or fixed effects in its place
     dropped: int = 0  # rows of weight 0
     stderr: Array | None = None  # NaN where a coefficient is not estimable
     # Only for a large sparse X:
@@ -38,7 +39,7 @@ class Result(ABC):
     @property
     @abstractmethod
     def r_squared(self) -> float:
-        """About the weighted mean if a column is constant, and otherwise about 0. NaN if y has no spread."""
+        """About the weighted mean if it is `centred`, and otherwise about 0. NaN if y has no spread."""
 
     @property
     @abstractmethod

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import replace
 from enum import Enum, auto
+from fractions import Fraction
 from typing import Any, Unpack
 
 import numpy as np
@@ -14,7 +15,7 @@ from ..core.posing import Data, Keywords
 from ..core.rows import require_finite
 from ..core.sparse import is_small, is_sparse, is_wide
 from .proven.dense import is_wide_in_range, solve_dense
-from .proven.result import Refined
+from .proven.result import Refined, r_squared_of
 from .proven.sparse import solve_sparse
 from .proven.weak import Unprovable
 from .result import Result
@@ -95,7 +96,7 @@ def _of_sparse(data: Data | Problem, cov: Cov | None, demand: Demand) -> Result:
     by_rows = data.penalties is None and is_wide(data.X)
     has_gram = cols <= MOST_GRAM_COLUMNS or by_rows
     needs_gram = cov is not None and (cov.needs_leverage or not data.absorbed)
-    if has_gram and (needs_gram or (by_rows and not data.absorbed)):
+    if has_gram and (needs_gram or (by_rows and cols > 2 * rows and not data.absorbed)):
         return _by_gram(data, cov)
     if cov and needs_gram:
         raise InputError(_too_many_for_errors(cov, cols))
@@ -122,6 +123,8 @@ def _will_do(refined: Refined, demand: Demand) -> bool:
 
 def _by_gram(data: Data | Problem, cov: Cov | None) -> Result:
     result = solve(data, cov)
+    if data.absorbed and np.isfinite(result.rss):  # its Gram matrix has no column for the mean
+        result.r_squared = r_squared_of(Fraction(result.rss), data.y, data.weights, centred=True)
     if result.stderr is not None and data.absorbed:
         result.stderr[-data.absorbed :] = np.nan
     return result

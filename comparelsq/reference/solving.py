@@ -56,6 +56,7 @@ def complete(result: Result, data: Data | Problem) -> None:
         raise InputError(f"the coefficient of {data.terms[overflowed[0]]!r} overflows float64; rescale it or y")
     result.u = unit_roundoff(np.float32 if data.X.dtype == data.y.dtype == np.float32 else np.float64)
     result.constant, result.dropped = constant_column(data.X), data.dropped
+    result.centred = result.constant is not None or bool(data.absorbed)
 
 
 def _errors_of(result: Exact, data: Data | Problem, cov: Cov) -> Array:

@@ -44,7 +44,8 @@ def _silent_failures(standings: Standings) -> str | None:
     if not (named := sorted(usual or [m for m in wrong if wrong[m]], key=lambda m: -wrong[m])):
         return f"{lead}, no method got one wrong without a warning."
     opening = "Everyday calls" if usual else "Some methods"
-    return f"{opening} can be wrong with no warning. {lead}: {_counts((m, wrong[m]) for m in named[:MOST_NAMED])}."
+    counts = _counts((method, wrong[method]) for method in named[:MOST_NAMED])
+    return f"{opening} can be wrong with no warning. {lead}, that happens to {counts}."
 
 
 def _dependable(standings: Standings) -> str | None:
@@ -127,8 +128,12 @@ def _nonlinear(standings: Standings) -> str | None:
     if len(problems) < 2:
         return None
     arrived = {m: sum(t.status is Status.OK and t.outcome in AT_A_MINIMUM for t in ts) for m, ts in by_method.items()}
-    usual = [method for method in arrived if method in KNOWN and KNOWN[method].everyday] or list(arrived)
-    best = sorted(usual, key=lambda method: -arrived[method])[:MOST_NAMED]
+    best = sorted(
+        (m for m, trials in by_method.items() if m in KNOWN or trials[0].family == Family.USER),
+        key=lambda method: -arrived[method],
+    )
+    if not best:
+        return None
     return (
         f"Of the same {counted(len(problems), 'nonlinear fit')}, the best known minimum is reached by "
         f"{_counts((method, arrived[method]) for method in best)}."

@@ -34,7 +34,7 @@ def outline(standings: Standings, digits: float | None = None) -> list[Section]:
     few, found = len(standings.problems) <= FEW_PROBLEMS, findings(standings) if len(standings.problems) > 1 else []
     verdicts = [verdict(standings, facts, digits) for facts in standings.problems if few or facts.failure]
     opening = [
-        _section("Findings", found and Points(found)),
+        _section("Findings", found and Points(found), *([] if few else standings.absences())),
         *(verdicts if len(standings.problems) == 1 else ()),
         _accuracy_against_speed(standings, few),
         _answer(standings, DEFAULT_DIGITS if digits is None else digits) if len(standings.problems) > 1 else None,

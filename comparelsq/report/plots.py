@@ -20,6 +20,7 @@ from .titles import differences
 CROSSES = "A cross is a trial that did not claim success."
 LEAST_ERROR = 1e-18  # a backward error under about u is noise
 WORST_CONDITION = 1e100  # beyond it, a log axis's outer ticks may overflow
+TELLING_SPAN = 10  # conditions that are nearer than this factor make no figure
 MEGABYTE = 1e6
 LEAST_BYTES = 1e4  # a log axis has no place for 0
 PROFILE_DIGITS = 3  # a problem on which a stable method keeps fewer tells methods apart only by luck
@@ -52,10 +53,14 @@ def _condition_runs(standings: Standings) -> list[Run]:
     """Over `cond`, or else over any setting that moves the condition, or else over all problems in its order."""
     for setting in dict.fromkeys(["cond", *(key for facts in standings.linear for key in facts.settings)]):
         series = [sorted(points, key=typical_condition) for points in standings.all_series(setting)]
-        if any(setting == "cond" or typical_condition(run[-1]) > 10 * typical_condition(run[0]) for run in series):
+        if any(
+            setting == "cond" or typical_condition(run[-1]) > TELLING_SPAN * typical_condition(run[0]) for run in series
+        ):
             return _runs(series, setting)
     comparable = [f for f in standings.linear if f.dtype == standings.linear[0].dtype and f.determined]
-    return [Run("", [[facts] for facts in sorted(comparable, key=lambda f: f.condition)])]
+    comparable.sort(key=lambda facts: facts.condition)
+    is_telling = comparable and comparable[-1].condition > TELLING_SPAN * comparable[0].condition
+    return [Run("", [[facts] for facts in comparable])] if is_telling else []
 
 
 def _panels_of(runs: list[tuple[Run, list[Line]]]) -> dict[str, tuple[Run, list[Line]]]:

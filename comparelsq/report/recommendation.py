@@ -57,6 +57,8 @@ def who_is_right(facts: Facts, trials: list[Trial]) -> Iterator[str]:
     }
     kinds["Different answers to identical calls, so scored at the worst"] = [t for t in trials if t.varies]
     yield from (f"{label}: {names(those)}." for label, those in kinds.items() if those)
+    if barely := [t for t in right if t.cause and (getattr(t, facts.judged_by) or 0) < 2 * WRONG_UNDER]:
+        yield f"Right means {WRONG_UNDER} digits or more; under {2 * WRONG_UNDER} are kept by {names(barely)}."
 
 
 def fixes(standings: Standings, facts: Facts, digits: float | None) -> Iterator[str | Code]:
@@ -74,7 +76,8 @@ def remedies(trials: Iterable[Trial]) -> list[str]:
     lines = []
     for (_, setting), mended in grouped((t for t in trials if t.remedy), lambda t: (t.problem, t.remedy)).items():
         digits = shown(tenths(min(t.remedy_digits or 0 for t in mended)))
-        lines.append(f"{quoted(setting)} mends {names(mended)}: tried on these data, it gets {digits} digits.")
+        verb = "mends" if any(t.wrong or t.status is not Status.OK for t in mended) else "improves"
+        lines.append(f"{quoted(setting)} {verb} {names(mended)}: tried on these data, it gets {digits} digits.")
     return lines
 
 
@@ -108,8 +111,9 @@ def _nobody(standings: Standings, facts: Facts, goal: str, standard: bool) -> It
     """Speak only of the methods that ran to their end, and name those that did not."""
     ended = [t for t in standings.tried([facts]) if t.status is not Status.TIMEOUT and (t.standard or not standard)]
     if ended:
+        with_errors = " with the standard errors asked for" if facts.cov else ""
         which = "standard library calls" if standard else "methods"
-        yield f"Of the {which} that ran ({names(ended)}), none safely reaches {goal}."
+        yield f"Of the {which} that ran ({names(ended)}), none safely reaches {goal}{with_errors}."
     if cut_off := standings.cut_off(facts, standard):
         yield f"{names(cut_off)} ran out of time, and might get there with a longer --timeout."
     if absent := standings.not_installed(facts):

@@ -2,11 +2,12 @@
 
 import string
 import textwrap
+from dataclasses import replace
 from typing import Any
 
 import matplotlib.figure
 
-from ..core import Status, Trial
+from ..core import Cause, Family, Status, Trial
 from ..core.options import format_spec
 from ..methods import KNOWN
 from .document import Figure, Points, Section, Table, fixed, shown, tenths
@@ -41,13 +42,18 @@ def scorecard(standings: Standings) -> list[Section]:
         return []
     settings = dict.fromkeys(t.remedy for own in grouped(tried, lambda t: t.method).values() for t in own if t.remedy)
     letters = dict(zip(settings, string.ascii_letters, strict=False))
-    absent = grouped((t for facts in standings.problems for t in standings.not_installed(facts)), known_as)
-    notes = [f"Not run: {name} ({trials[0].message})." for name, trials in absent.items()]
+    notes = standings.absences()
     failures = Section("Each failure, and what mends it", [_failures(standings, tried)], folded=True)
     sections = [Section("Scorecard", [_figure(standings, tried, letters), *notes, *_tally(standings)])]
     unmended = grouped((t for t in tried if t.wrong and not t.remedy), lambda t: t.problem)
-    if changes := [f"{standings.title(f)}: {f.advice[0]}" for name in unmended if (f := standings.facts[name]).advice]:
-        sections.append(Section("Where no setting was found", [Points(changes)]))
+    changes = [
+        f"{standings.title(facts)}, for {'; '.join(map(known_as, unmended[facts.name]))}. {facts.advice[0]}"
+        for facts in standings.problems
+        if facts.name in unmended and facts.advice
+    ]
+    if changes:
+        lead = "For these, change the data instead. Unnamed columns count from `x0`."
+        sections.append(Section("Where no setting was found", [lead, Points(changes)]))
     return [*sections, failures]
 
 
@@ -62,7 +68,8 @@ def _figure(standings: Standings, tried: list[Trial], letters: dict[str, str]) -
         rows.append(known_as(own[0]))
         for trial in own:
             tiles[lefts[trial.problem], i] = _tile(trial, standings.digits(trial), letters.get(trial.remedy, ""))
-            errors[lefts[trial.problem], i] = "" if trial.se_digits is None else f"se {int(trial.se_digits)}"
+            blame = _mark(trial) if trial.cause is Cause.WRONG_ERRORS else ""
+            errors[lefts[trial.problem], i] = "" if trial.se_digits is None else f"se {int(trial.se_digits)}{blame}"
     notes_height = NOTE_HEIGHT * -(-len(letters) // 2)
     size = NAMES_WIDTH + CELL_WIDTH * len(problems), MARGINS + HEADING_HEIGHT + CELL_HEIGHT * len(rows) + notes_height
     figure = matplotlib.figure.Figure(figsize=size)
@@ -83,18 +90,25 @@ def _figure(standings: Standings, tried: list[Trial], letters: dict[str, str]) -
     return Figure("scorecard", CAPTION, figure)
 
 
+def _mark(trial: Trial) -> str:
+    return "!" if trial.silently_wrong else "w"
+
+
 def _tile(trial: Trial, digits: float, letter: str) -> Tile:
     mended = f" {letter}" if letter else ""
     if trial.status is not Status.OK:
         return Tile(f"{'fails' if trial.digits is None else int(digits)}{mended}", PALE_GREY, GREY)
     if trial.wrong:
-        mark, fill = ("!", WRONG_FILL) if trial.silently_wrong else ("w", WARNED_FILL)
+        mark = "" if trial.cause is Cause.WRONG_ERRORS else _mark(trial)
+        fill = WRONG_FILL if trial.silently_wrong else WARNED_FILL
         return Tile(f"{int(digits)}{mark}{mended}", fill, "black")
     return shaded(digits, mended)
 
 
 def _tally(standings: Standings) -> tuple[str, Table]:
-    problems, by_method = standings.level_field(standings.linear)
+    # A user's own function may skip some problems, and must not change the libraries' counts.
+    libraries = Standings(replace(standings.results, trials=[t for t in standings.trials if t.family != Family.USER]))
+    problems, by_method = libraries.level_field(libraries.linear)
     counts = grouped(by_method.values(), lambda own: sum(t.silently_wrong for t in own))
     rows = [[fixed(count, "d"), "; ".join(known_as(own[0]) for own in counts[count])] for count in sorted(counts)]
     return "How often each is wrong with no warning:", Table([f"of {len(problems)} dense problems", "library"], rows)

@@ -175,6 +175,11 @@ class Standings:
         shared = [facts for facts in problems if general and all((facts.name, method) in ran for method in general)]
         return shared, {method: [self.cell[facts.name, method] for facts in shared] for method in general if shared}
 
+    def absences(self) -> list[str]:
+        """A sentence for each library that was not installed."""
+        absent = grouped((t for t in self.trials if t.cause is Cause.NOT_INSTALLED), lambda t: t.message)
+        return [f"Not run: {listing(list(grouped(own, lambda t: t.method)))} ({why})." for why, own in absent.items()]
+
     def cut_off_note(self, problems: Sequence[Facts], standard: bool = False) -> str:
         names = list(dict.fromkeys(t.method for facts in problems for t in self.cut_off(facts, standard)))
         return f" (--timeout cut off {listing(names)})" if names else ""

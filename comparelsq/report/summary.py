@@ -1,5 +1,6 @@
 """The tables that sum up many problems."""
 
+import re
 import statistics
 
 from ..core import Facts, Status, Trial
@@ -76,10 +77,11 @@ def seeds_table(standings: Standings) -> Table | None:
         if len(trials) > 1:
             digits, times = sorted(map(standings.digits, trials)), sorted(t.seconds for t in trials if t.seconds)
             ends = [tenths(d) for d in (digits[0], statistics.median(digits), digits[-1])]
+            title = re.sub(r", seed [\d,]*\d", "", standings.title(standings.facts[trials[0].problem]))
             span = " to ".join(shown(duration(t)) for t in times[:1] + times[-1:])
             rows.append(
                 [
-                    standings.title(standings.facts[trials[0].problem]),
+                    title,
                     trials[0].method,
                     fixed(len(trials), "d"),
                     *ends,

@@ -18,6 +18,7 @@ class Language:
     dense: str  # makes X from v, by columns
     sparse: str  # makes X from i, j and v
     lap: str  # evaluates @call @number times, and sets `answer` and `seconds`
+    unchanged: str = ""  # whether X and y are as they were made, in a language where a function can change them
     include: str  # defines the functions of @file
     option: str  # passes @value as @name
     options: str = "@options"  # all of them, after X and y
@@ -64,8 +65,9 @@ JULIA = Language(
     version='println(VERSION, " ", basename(BLAS.get_config().loaded_libs[1].libname))',
     read="@name = read!(@file, Vector{Float64}(undef, @count))",
     write="write(@file, Float64[value for value in @value])",
-    dense="X = reshape(v, @rows, @cols)",
-    sparse="X = sparse(Int.(i), Int.(j), v, @rows, @cols)",
+    dense="X = reshape(v, @rows, @cols); as_made = copy.((X, y))",
+    sparse="X = sparse(Int.(i), Int.(j), v, @rows, @cols); as_made = copy.((X, y))",
+    unchanged="(X, y) == as_made",
     # One function for each call, or Julia would compile it anew at every lap.
     lap="@isdefined(call_@id) || (call_@id(X, y) = @call); (answer, seconds) = timed_calls(call_@id, X, y, @number)",
     include="include(@file)",

@@ -20,7 +20,7 @@ from typing import Any
 
 import numpy as np
 
-from ...core import Array, Problem, Solution
+from ...core import Array, Cause, Problem, Solution, Status
 from ...core.method import SCRATCH, Crashed, NotInstalled, SelfTimed
 from ...core.sparse import is_sparse
 from .languages import Language
@@ -161,5 +161,7 @@ class Call(SelfTimed):
 
     def _fetch(self) -> Solution:
         get, script = self.runtime.get, self.script
+        if (unchanged := self.runtime.language.unchanged) and not get(f"({unchanged})")[0]:
+            return Solution(None, Status.FAILED, Cause.OVERWROTE_INPUT.words, cause=Cause.OVERWROTE_INPUT)
         rank = int(get(script.rank)[0]) if script.rank else None
         return Solution(get(script.coef), rank=rank, errors=partial(get, script.errors) if script.errors else None)

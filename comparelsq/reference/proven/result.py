@@ -24,6 +24,14 @@ FEW_COLUMNS = 30  # up to here, forming an operator takes no more products than 
 ESTIMATE = 0.01  # Lanczos's tolerance
 
 
+def r_squared_of(rss: Fraction, y: Array, weights: Array | None, centred: bool) -> float:
+    ones = np.ones((len(y), 1))
+    gram = exact_gram(ones, y) if weights is None else weighted_gram(ones, y, weights)
+    (count, total), (_, square) = gram.integers
+    variation = (square - Fraction(total**2 if centred else 0, count)) * Fraction(4) ** int(gram.exponents[-1])
+    return float(1 - rss / variation) if variation else math.nan
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Refined(Result):
     """It keeps a copy of y and the weights, for R², and nothing of X but its Gram matrix."""
@@ -44,7 +52,7 @@ class Refined(Result):
             coef=settled.coef, rank=int(factor.kept.sum()), settled=settled, factor=factor, relations=relations,
             gram=system.gram, square=system.square, powers=system.powers, y=system.y.copy(),
             weights=None if system.given_weights is None else system.given_weights.copy(),
-            condition_estimated=is_sparse(system.gram) and system.cols > FEW_COLUMNS,
+            condition_estimated=is_sparse(system.gram),
         )  # fmt: skip
 
     @property
@@ -58,12 +66,8 @@ class Refined(Result):
 
     @cached_property
     def r_squared(self) -> float:
-        ones = np.ones((len(self.y), 1))
-        gram = exact_gram(ones, self.y) if self.weights is None else weighted_gram(ones, self.y, self.weights)
-        (count, total), (_, square) = gram.integers
-        variation = square - (Fraction(0) if self.constant is None else Fraction(total**2, count))
-        unit = Fraction(4) ** int(self.powers[-1] - gram.exponents[-1])
-        return float(1 - sum(map(Fraction, self.settled.misfit)) * unit / variation) if variation else math.nan
+        misfit = sum(map(Fraction, self.settled.misfit)) * Fraction(4) ** int(self.powers[-1])
+        return r_squared_of(misfit, self.y, self.weights, self.centred)
 
     @property
     def has_target(self) -> bool:
@@ -109,7 +113,7 @@ class Refined(Result):
 
     def _root_of_largest(self, times: Callable[[Array], Array]) -> float:
         size = len(self.coef)
-        if not self.condition_estimated:
+        if not self.condition_estimated or size <= FEW_COLUMNS:
             return math.sqrt(np.linalg.eigvalsh([times(v) for v in np.eye(size)])[-1])
         operator = scipy.sparse.linalg.LinearOperator((size, size), times, dtype=float)
         start = np.random.default_rng(0).standard_normal(size)
