@@ -12,6 +12,7 @@ from ..reference import Reference
 from ..scoring import score
 from .results import Results
 
+MENDED_DIGITS = 6  # they mend a failure, even where the data would allow more
 Progress = Callable[[int, int, str], None]  # trials done, trials in all, and what is being done
 
 
@@ -116,6 +117,9 @@ def _judged(trial: Trial, method: Method, reference: Reference, posed: Posed) ->
     remedy = method.remedy_for(facts.has_full_rank)
     if let_down and remedy and method.options.keys() <= {"dtype"}:  # other options are the user's own choice
         mended = posed.attempt(better := method.with_remedy(remedy), timed=False)
-        if mended.status is Status.OK and not (mended := score(mended, reference, better)).wrong and not mended.cause:
-            trial = replace(trial, remedy=remedy.setting, remedy_digits=getattr(mended, facts.judged_by))
+        mended = score(mended, reference, better)
+        digits = getattr(mended, facts.judged_by) or 0
+        is_enough = not mended.cause or (has_failed and digits >= MENDED_DIGITS)
+        if mended.status is Status.OK and not mended.wrong and is_enough:
+            trial = replace(trial, remedy=remedy.setting, remedy_digits=digits)
     return trial
