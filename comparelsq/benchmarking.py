@@ -8,12 +8,13 @@ import os
 import pickle
 import uuid
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from .core import AnyProblem, Isolation, Method, Trial
+from .core import AnyProblem, Family, Isolation, Method, Trial
 from .core.text import figures
 from .measure.asv import cell_file, trials_folder
 from .measure.environment import PACKAGE, digest, environment
@@ -23,6 +24,7 @@ from .measure.results import Results
 from .measure.session import Session
 from .measure.timer import FEWEST_SAMPLES, MOST_SAMPLES, TIMING_SECONDS, is_slow
 from .measure.trial import attempt, default_timeout, warm_up
+from .measure.worker import shared_worker
 from .methods import METHODS, choose, declared, load, method
 from .problems import generate
 from .problems.curves import CURVES
@@ -143,15 +145,15 @@ class _InThisProcess:
         return _once(f"reference of {self.problem.name}", partial(reference_for, self.problem))
 
     def attempt(self, method: Method, timed: bool = True) -> Trial:
-        if method.isolation is Isolation.SHARED_WORKER:
+        # A sparse factor may fill for minutes in compiled code, which only a worker's watchdog can stop.
+        if method.isolation is Isolation.SHARED_WORKER and method.family is not Family.SPARSE:
             return attempt(self.problem, method, default_timeout(self.problem, method), timed=False)
-        with Session([method]) as session:  # if it hangs or crashes, that must be a row and not asv's failure
-            posed = session.pose(self.problem, [method])
-            _environment().update(session.loaded[method.name].versions)
-            try:
+        # If it hangs or crashes, that must be a row and not asv's failure.
+        with closing(shared_worker(1)), Session([method]) as session:
+            for loaded in session.loaded.values():
+                _environment().update(loaded.versions)
+            with closing(session.pose(self.problem, [method])) as posed:
                 return posed.attempt(method)
-            finally:
-                posed.close()
 
     def close(self) -> None:
         pass

@@ -49,7 +49,7 @@ EQUAL_TERMS = tuple(format_spec(name, EQUAL_OPTIONS) for name in ("scipy_trf", "
 DESCENTS = ("solve", "cholesky", *_sweep(["gd"], "tolerance", [1e-4, 1e-7, 1e-12]))
 
 SPARSE = (
-    "fixed_effects:rows=30000,workers=2000,firms=200", "fixed_effects:rows=30000,workers=2000,firms=200,movers=mixed",
+    "fixed_effects:rows=15000,workers=1200,firms=120", "fixed_effects:rows=15000,workers=1200,firms=120,movers=mixed",
     "grid:side=36", "smoother:cols=1200,stiffness=10000",
 )  # fmt: skip
 KRYLOV = [f"{name}:max_steps=20000" for name in ("lsqr", "lsmr", "lsmr_scaled", "cg_scaled")]
@@ -114,7 +114,7 @@ SUITES = {
         *FEATURED,
         Block("Real", tuple(DATA_SETS)),
         Block("Curves", CURVE_STARTS, also=EQUAL_TERMS),
-        Block("Crossover", _randsvd([(3000, 20), (3000, 200), (3000, 700), (3000, 2000)], [1.5, 5]), DESCENTS, True),
+        Block("Crossover", _randsvd([(3000, 20), (3000, 200), (3000, 700), (3000, 1500)], [1.5, 5]), DESCENTS, True),
         *SWEEPS,
     ),
     "full": (
