@@ -128,6 +128,10 @@ def test_ties_and_zeros_are_proven_where_the_gradient_vanishes_and_said_where_no
     assert 0 < len(joined.unproven) < 3000 and "unproven=" in repr(joined) and not joined.proven
 
 
+def test_the_long_sums_of_dense_columns_do_not_cost_a_long_chain_its_proof():
+    assert cl.exact(cl.generate("fixed_effects", rows=400_000, workers=20_000, firms=20_000, regressors=2)).proven
+
+
 def test_a_condition_past_proof_is_said():
     problem = cl.generate("smoother", cols=5000, stiffness=1e12)
     with pytest.warns(cl.UnprovenWarning, match="too high to prove"):

@@ -1,5 +1,6 @@
 """X as its dense columns and its sparse ones. A few dense columns would make most of a sparse product's work."""
 
+import operator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,10 +10,12 @@ import scipy
 
 from .arrays import Array
 from .fill import require_room_for_gram
+from .rows import reduce_rows
 from .sparse import is_sparse, times_rows
 
 SAMPLE_ROWS = 200
 DENSE_SHARE = 0.6  # of its entries, from which a column is multiplied faster as a dense one
+CORNER_ROWS = 4096  # in one sum of dense products; those are added pairwise, which keeps their error bound small
 WORTH_PARTING = 50_000  # entries
 
 
@@ -55,6 +58,7 @@ class Parted:
         G = self.transposed @ self.sparse
         if not self.is_dense.any():
             return G
-        across, corner = (scipy.sparse.csr_array(part.T @ self.dense) for part in (self.sparse, self.dense))
+        across = scipy.sparse.csr_array(self.sparse.T @ self.dense)
+        corner = scipy.sparse.csr_array(reduce_rows((self.dense,), lambda A: A.T @ A, operator.add, CORNER_ROWS))
         back = np.argsort(np.argsort(self.is_dense, kind="stable"))
         return scipy.sparse.block_array([[G, across], [across.T.tocsr(), corner]], format="csr")[back][:, back]

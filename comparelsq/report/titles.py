@@ -69,9 +69,12 @@ def differences(problems: list[Facts], ignored: Iterable[str] = ()) -> list[list
 
 def titles_of(problems: Iterable[Facts]) -> dict[str, str]:
     """By name. Each says what sets it apart from others of its kind; the user's own data keep their names."""
-    alike = defaultdict(list)
+    alike, problems = defaultdict(list), list(problems)
+    # The residual decides as much as the condition does, so if it varies at all, each title has it.
+    residuals = {f.name: phrase("residual", f.settings["residual"]) for f in problems if f.generator == "randsvd"}
+    residuals = residuals if len(set(residuals.values())) > 1 else {}
     for facts in problems:
-        alike[_title(facts)].append(facts)
+        alike[", ".join(filter(None, [_title(facts), residuals.get(facts.name)]))].append(facts)
     titles: dict[str, str] = {}
     for title, group in alike.items():
         found = [", ".join([title, *(one for one in apart if one != "seed 0")]) for apart in differences(group)]

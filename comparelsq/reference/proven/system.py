@@ -17,7 +17,7 @@ import numpy as np
 from ...core import Array, norm
 from ...core.arrays import U
 from ...core.cholesky import plus_diagonal
-from ...core.parted import Parted
+from ...core.parted import CORNER_ROWS, Parted
 from ...core.rows import reduce_rows
 from ...core.sparse import column_counts, is_sparse, times_columns, times_rows, with_values
 from ...core.twofold import two_product
@@ -72,7 +72,8 @@ class System:
         if weights is not None and not 1 / WEIGHT_LIMIT <= weights.min() <= weights.max() <= WEIGHT_LIMIT:
             raise OutOfRange
         if is_sparse(X):
-            height, (G, cross, square) = self.rows, _sparse_products(self.parted, y, weights)
+            height = max(CORNER_ROWS, self.counts[:-1][~self.parted.is_dense].max())
+            G, cross, square = _sparse_products(self.parted, y, weights)
         else:
             height = max(GRAM_BLOCK // self.cols, GRAM_ROWS)
             G, cross, square = reduce_rows((X, y, weights), _dense_products, _add_each, height)

@@ -20,7 +20,7 @@ from .relations import Relation, exact_product
 from .system import System
 
 LOADING = 2.0**-44  # on the diagonal, to keep each pivot above rounding noise
-WEAK_PIVOTS = 2.0**-14, 2.0**-8  # the second is tried if the first leaves no proof
+WEAK_PIVOTS = 2.0**-14, 2.0**-8  # the second is tried if the first leaves no proof, and it adds only a few
 CLEARLY_BETTER = 2**10  # a floor that is not proven must be, to justify leaving columns out of the factor
 MOST_FITTED = 100  # columns that are fitted one at a time
 ROUNDING_NOISE = 2.0**-48  # of its fit's size: a column that is nearer than this may be dependent but for rounding
@@ -118,8 +118,9 @@ def sort_columns(system: System) -> Sorted:
     pivots[early] = SparseCholesky(plus_diagonal(system.gram[early][:, early], LOADING)).pivots
     tried = int((~is_empty).sum())
     for least in WEAK_PIVOTS:
-        if (strong := pivots > least).sum() < tried and not (factor and factor.proven):
-            tried, found = strong.sum(), factor_of(system.gram, system.gram_error, strong)
+        fewer = tried - int((strong := pivots > least).sum())
+        if (0 < fewer <= MOST_FITTED / 2 or (fewer and least == WEAK_PIVOTS[0])) and not (factor and factor.proven):
+            tried, found = tried - fewer, factor_of(system.gram, system.gram_error, strong)
             if found and (found.proven or not factor or found.floor > CLEARLY_BETTER * factor.floor):
                 factor = found
     if not factor:
