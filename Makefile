@@ -34,7 +34,7 @@ test-deep: $(READY)
 test-lowest: $(READY)
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
 	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --compile-bytecode \
-		--requirements pyproject.toml --extra sklearn --extra dask --extra test --editable .
+		--requirements pyproject.toml --extra sklearn --extra spqr --extra dask --extra test --editable .
 	.venv-lowest/bin/pytest -n 2 --dist worksteal
 
 # PyPI's torch is a CUDA build. For the small one, set PIP_EXTRA_INDEX_URL to PyTorch's index of CPU builds.
