@@ -82,7 +82,7 @@ def test_it_fits_a_phone(page):
 
 
 def test_tables_filter_and_sort_by_value(page):
-    trials = page.locator("details").last
+    trials = page.locator("details", has=page.get_by_role("heading", name="Every trial"))
     trials.get_by_role("searchbox").fill("LSTSQ randsvd")
     rows = trials.locator("tbody tr:visible")
     assert 5 < rows.count() < 50 and set(rows.locator("td:nth-child(2)").all_inner_texts()) == {"lstsq"}
