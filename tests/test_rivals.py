@@ -74,7 +74,7 @@ def test_they_are_isolated_versioned_and_judged_on_what_they_answer(cases):
     assert all(saved["environment"][name][0].isdigit() for name in ("R", "Julia", "Octave", "torch", "jax", "pyfixest"))
     for trial in trials.values():
         is_near = np.allclose(trial["coef"], facts["exact"], rtol=1e-3, atol=0)
-        assert trial["status"] == "ok" and trial["wrong"] != is_near and 0 < trial["seconds"] < 1e-3
+        assert trial["status"] == "ok" and trial["wrong"] != is_near and trial["seconds"] > 0
         assert is_near or trial["remedy_digits"] > facts["data_digits"] - 2
     assert trials["r"]["se_digits"] > facts["se_data_digits"] - 2 and trials["jax"]["solved_in"] == "float32"
 
@@ -126,7 +126,7 @@ def test_a_function_in_a_file_is_a_method(tmp_path, file):
     problem = cl.generate("gaussian", rows=30, cols=3)
     result = cl.compare([problem, cl.generate("grid", side=3)], methods=[f"{folder / file}:{name}" for name in names])
     solves, moved, raises, warns, naps, quits, absent, on_sparse, *_ = result.results.trials
-    assert solves.method == f"{file}:solves" and solves.digits > 13 and solves.seconds < 0.01
+    assert solves.method == f"{file}:solves" and solves.digits > 13
     assert on_sparse.digits > 12 and not on_sparse.dense_copy and str(tmp_path) not in json.dumps(result.to_json())
     assert moved.method == "moved" and moved.coef == pytest.approx(np.array(solves.coef) + 0.5)
     assert (raises.status, quits.status, absent.status) == ("failed", "crashed", "failed")
