@@ -156,10 +156,10 @@ def _problems(X: Any, y: Any, posing: dict[str, Any]) -> list[AnyProblem]:
 
 def solve(name: str, X: AnyProblem | Any, y: Any = None, **keywords: Any) -> Solution:
     """Call one method of the table, here and untimed. Check `.status` before you use `.coef`."""
-    if reason := load_method(method(name)):
+    if reason := load_method(chosen := method(name)):
         raise InputError(f"{name}: {reason}")
     try:
-        return method(name)(reposed(X, **keywords) if isinstance(X, AnyProblem) else problem_of(X, y, **keywords))
+        return chosen(reposed(X, **keywords) if isinstance(X, AnyProblem) else problem_of(X, y, **keywords))
     except NotApplicable as reason:
         raise InputError(f"{name}: {reason}") from None
 

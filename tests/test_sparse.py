@@ -55,7 +55,7 @@ def panels(draw):
 @given(panels())
 def test_structure_is_found_and_the_answer_is_that_of_the_exact_gram_matrix(data):
     with np.errstate(all="ignore"):
-        found, truth = solve_sparse(data, None, 0), solve(data, None)
+        found, truth = solve_sparse(data, None), solve(data, None)
     assert (found.rank, found.dependent, found.rss) == (truth.rank, truth.dependent, truth.rss)
     assert found.coef.tolist() == truth.coef.tolist() and not found.unverified
     assert not truth.coef[found.unproven].any()  # only a zero among other numbers may stay unproven

@@ -116,13 +116,17 @@ def column_names(names: Any, count: int) -> tuple[str, ...]:
     return tuple(map(str, names[:count])) if names is not None else tuple(f"x{j}" for j in range(count))
 
 
+def free_memory() -> int:
+    import psutil  # `fit` seldom needs it
+
+    return psutil.virtual_memory().available
+
+
 def require_memory(rows: int, cols: int) -> None:
     """Refuse a problem that cannot fit, before anything of its size is allocated."""
-    import psutil
-
     matrix = 8 * int(rows) * int(cols)
     needed = COPIES_NEEDED * matrix + BYTES_PER_GRAM_ENTRY * int(min(rows, cols)) * int(cols)
-    if needed > (limit := psutil.virtual_memory().available):
+    if needed > (limit := free_memory()):
         raise InputError(
             f"a {rows:,} × {cols:,} problem is too large: the dense matrix takes {matrix / 1e9:,.1f} GB and "
             f"working on it {needed / 1e9:,.1f} GB, but the limit is the {limit / 1e9:.1f} GB of free memory"

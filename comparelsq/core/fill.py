@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-import psutil
 import scipy
 
-from .arrays import InputError
+from .arrays import InputError, free_memory
 
 BYTES_PER_ENTRY = 64  # an index and a value, in two factors and a copy of each
 ALWAYS_FITS = 2**20  # entries
@@ -16,7 +15,7 @@ MOST_ROUNDS, MOST_GROWTH = 30, 4  # of elimination: past these, fill has taken o
 
 def room() -> float:
     """In entries."""
-    return psutil.virtual_memory().available / BYTES_PER_ENTRY
+    return free_memory() / BYTES_PER_ENTRY
 
 
 def require_room_for_gram(X: Any, dense_columns: int = 0) -> None:

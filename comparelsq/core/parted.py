@@ -43,6 +43,11 @@ class Parted:
         """The sparse columns, as rows."""
         return self.sparse.T.tocsr()
 
+    @property
+    def widest(self) -> int:
+        """The most entries in a row."""
+        return self.dense.shape[1] + (0 if self.sparse is None else int(np.diff(self.sparse.indptr).max()))
+
     def times_rows(self, factors: Array) -> "Parted":
         return replace(self, dense=times_rows(self.dense, factors), sparse=times_rows(self.sparse, factors))
 

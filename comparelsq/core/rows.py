@@ -35,6 +35,11 @@ def reduce_rows(arrays: Arrays, summarise: Callable[..., T], merge: Callable[[T,
     return _pairwise(starts, lambda first: summarise(*take(arrays, slice(first, first + height))), merge)
 
 
+def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
+    """The merge for summaries that are several sums."""
+    return tuple(a + b for a, b in zip(left, right, strict=True))
+
+
 def blocks(arrays: Arrays, height: int) -> Iterator[Arrays]:
     """One after another, in this process, and dense."""
     if any(map(is_dask, arrays)):

@@ -7,7 +7,7 @@ import scipy
 
 from ..core import AnyProblem, Array, NonlinearProblem, Problem, Solution, Status, column_norms, norm
 from ..core.options import Count, Positive, Whole
-from ..core.sparse import dense
+from ..core.sparse import dense, is_sparse
 from .loop import TOLERANCE, Derivatives, Point, attainable, iterate, out_of_steps, stationary, with_derivatives
 
 LOSS_TOLERANCE = 1e-7  # a line search on the loss cannot see a gradient much under √u
@@ -85,7 +85,7 @@ def sgd(
     """
     X, y, rng = problem.X, problem.y, np.random.default_rng(seed)
     batches = -(-len(y) // (batch or max(32, len(y) // 16)))
-    length = rate or 1 / (lipschitz(X) / batches + (X * X).sum(1).max() or 1)
+    length = rate or 1 / (lipschitz(X) / batches + _row_squares(X).max() or 1)
 
     def step(at: Point) -> Array:
         b = at.b.copy()
@@ -95,6 +95,10 @@ def sgd(
         return b - at.b
 
     return iterate(problem, step, max_steps, tolerance)
+
+
+def _row_squares(X: Array) -> Array:
+    return (X * X).sum(1) if is_sparse(X) else np.einsum("ij,ij->i", X, X)  # which copies no dense X
 
 
 def lbfgs(problem: Problem, *, max_steps: Count = 1000, tolerance: Positive | None = None) -> Solution:

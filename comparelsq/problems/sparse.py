@@ -10,9 +10,9 @@ from ..core import Array, InputError
 from ..core.arrays import require_memory
 from ..core.options import Count, NonNegative, Positive, Range
 from ..core.sparse import dummies
+from .featured import Posed
 from .linear import Several
 
-Posed = tuple[Any, Array, Array, dict[str, Any]]
 FEW_MOVERS = 0.02  # of the rows
 
 

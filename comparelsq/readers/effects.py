@@ -9,7 +9,8 @@ import scipy
 from ..core import InputError
 from ..core.sparse import dummies
 
-PROTECTED = r"""`[^`]*`|"[^"]*"|'[^']*'"""  # names and strings, in which no sign is an operator
+STRING = r""""[^"]*"|'[^']*'"""
+PROTECTED = rf"`[^`]*`|{STRING}"  # names and strings, in which no sign is an operator
 
 
 class Effects(NamedTuple):

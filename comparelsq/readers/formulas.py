@@ -16,14 +16,13 @@ from ..core.arrays import as_real, require_memory
 from ..core.sparse import as_csr, dense
 from ..core.text import quoted
 from .columns import Column, DataTable
-from .effects import effects_of, split_at_bar
+from .effects import PROTECTED, STRING, effects_of, split_at_bar
 from .numerals import FIRST_ROWS, matches
 from .reading import Reading, each
 from .weighing import weighing_columns
 
 MANY_LEVELS = 200  # in one term: X is then sparse
 MOST_LEVELS = 100_000  # formulaic builds each column apart
-STRING = r""""[^"]*"|'[^']*'"""
 # In backticks, in Q("..."), or bare: then neither an attribute, a function nor a keyword.
 NAME = rf"""`([^`]+)`|\bQ\(["'](.+?)["']\)|{STRING}|(?<![\w.])([^\W\d]\w*)\b(?!\s*(?:\(|=[^=]))"""
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
@@ -108,7 +107,7 @@ def _parse(table: DataTable, reading: Reading, effects: list[list[str]]) -> Any:
     def protected(name: re.Match[str]) -> str:
         return f"`{name[1]}`" if name[1] and table.alike(name[1]) else name[0]
 
-    text = re.sub(rf"`[^`]*`|{STRING}|(\w+\.[\w.]*)", protected, str(reading.formula))  # Solar.R is no attribute
+    text = re.sub(rf"{PROTECTED}|(\w+\.[\w.]*)", protected, str(reading.formula))  # Solar.R is no attribute
     formula = parse(text)
     if not all(isinstance(getattr(formula, side, None), formulaic.SimpleFormula) for side in ("lhs", "rhs")):
         raise InputError(f"a formula has two sides, as in 'y ~ x + z', unlike {reading.formula!r}")

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core import InputError
+from ..core.arrays import free_memory
 
 OPENERS: dict[str, Callable[[Path], Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
@@ -25,10 +26,8 @@ def unpacked(path: Path) -> Iterator[Path]:
     if str(path) != "-" and path.suffix.lower() not in (*OPENERS, ".zip"):
         yield path
         return
-    import psutil
-
     with tempfile.TemporaryDirectory() as folder:
-        limit = psutil.virtual_memory().available
+        limit = free_memory()
         try:
             name, stream = _open(path)
             with stream as source, Path(folder, name).open("wb") as copy:

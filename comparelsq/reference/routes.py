@@ -62,10 +62,12 @@ def quickest(data: Data | Problem, cov: Cov | None, demand: Demand = Demand.EXAC
     X, y, weights = data.X, data.y, data.weights
     if is_sparse(X) and not data.bounds:
         return _of_sparse(data, cov, demand)
-    if not cov and _may_refine(data) and (refined := solve_dense(X, y, weights, data.penalties)):
+    if cov:
+        return with_gram(data, cov)
+    if _may_refine(data) and (refined := solve_dense(X, y, weights, data.penalties)):
         complete(refined, data)
         return refined
-    return with_gram(data, cov)
+    return solve(data, None)
 
 
 def _may_refine(data: Data | Problem) -> bool:
@@ -101,7 +103,7 @@ def _of_sparse(data: Data | Problem, cov: Cov | None, demand: Demand) -> Result:
     if cov and needs_gram:
         raise InputError(_too_many_for_errors(cov, cols))
     try:
-        refined = solve_sparse(data, cov, cols - data.absorbed)
+        refined = solve_sparse(data, cov)
     except Unprovable as reason:
         require_finite(data.X, data.y, data.terms)
         if has_gram:

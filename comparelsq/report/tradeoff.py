@@ -12,6 +12,7 @@ from ..core.text import figures, inert
 from .document import Explorer, Figure, duration, shown, tenths
 from .labels import Label, label_points
 from .panels import digits_y, lay_out, log_x, panels
+from .plots import size_of
 from .standings import Standings
 from .style import CROSS, GREY, MARKERS, NOTE_SIZE, look
 from .verdict import remark, status_of
@@ -119,7 +120,7 @@ def _numbers(standings: Standings, facts: Facts) -> dict[str, Any]:
             "text": inert("; ".join(filter(None, said))),
         }  # fmt: skip
 
-    about = f"{facts.rows:,} × {facts.cols:,}, condition {figures(facts.judged_condition)}."
+    about = f"{size_of(facts)}, condition {figures(facts.judged_condition)}."
     about += (
         f" Rounding the data leaves {shown(tenths(facts.surviving_digits))} digits. {_unanswered(standings, facts)}"
     )

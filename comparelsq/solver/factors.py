@@ -14,8 +14,8 @@ from scipy.linalg import blas, lapack
 from threadpoolctl import ThreadpoolController
 
 from ..core import Array
-from ..core.rows import cache_rows
-from .system import System, add_each
+from ..core.rows import add_each, cache_rows
+from .system import System
 
 SAFE = 1e120  # norms between 1/SAFE and SAFE can be squared and multiplied freely
 WHITENED_REACH = 1e3  # for the preconditioned columns; past it, the sample has missed rows that matter

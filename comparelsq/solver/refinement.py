@@ -7,9 +7,9 @@ import numpy as np
 
 from ..core import Array
 from ..core.arrays import U
-from ..core.rows import cache_rows
+from ..core.rows import add_each, cache_rows
 from .factors import Factor, squares, worst
-from .system import System, add_each
+from .system import System
 
 RUN = 64  # rows that are summed in one go
 SAFETY = 8  # unit roundoffs of backward error that the error bounds allow for

@@ -31,7 +31,7 @@ def by_sparse_cholesky(data: Data) -> Answer | None:
     if not (norms.all() and within_range(norms[None]) and within_range(Y) and (factor := cholesky(G)).is_complete):
         return None
     # By Cauchy–Schwarz, the squared norm of XD⁻¹ is at most the count of entries in a row.
-    size = math.sqrt(np.diff(X.sparse.indptr).max() + X.dense.shape[1] + 1)
+    size = math.sqrt(X.widest + 1)
     condition = size / math.sqrt(least_eigenvalue(lambda v: norms * factor.solve(norms * v), cols))
     if not condition < CHOLESKY_REACH:
         return None

@@ -98,7 +98,3 @@ def _apply(changes: tuple[Change, ...], A: Array, b: Array, weights: Array | Non
 
 def _summarise_changed(summarise: Callable[[Array, Array], T], changes: tuple[Change, ...], *block: Any) -> T:
     return summarise(*_apply(changes, *block))
-
-
-def add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(a + b for a, b in zip(left, right, strict=True))

@@ -22,8 +22,8 @@ ROUNDS = 3
 NARROW = 2.0**-60
 
 
-def solve_sparse(data: Data | Problem, cov: Cov | None, wanted: int) -> Refined:
-    """With standard errors for the first `wanted` columns. Raises Unprovable if it has no answer to trust."""
+def solve_sparse(data: Data | Problem, cov: Cov | None) -> Refined:
+    """Fixed effects get no standard errors. Raises Unprovable if it has no answer to trust."""
     try:
         system = System(data.X, np.asarray(data.y, np.float64), data.weights, data.penalties)
     except OutOfRange:
@@ -47,7 +47,7 @@ def solve_sparse(data: Data | Problem, cov: Cov | None, wanted: int) -> Refined:
     _mark_doubts(result, data.terms if columns.unverified else ())
     if cov:
         result.stderr = np.full(system.cols, np.nan)
-        estimable = np.flatnonzero(result.estimable[:wanted])
+        estimable = np.flatnonzero(result.estimable[: system.cols - data.absorbed])
         result.stderr[estimable] = standard_errors(system, factor, settled, estimable, cov, data.groups)
     return result
 

@@ -18,7 +18,7 @@ from ...core import Array, norm
 from ...core.arrays import U
 from ...core.cholesky import plus_diagonal
 from ...core.parted import CORNER_ROWS, Parted
-from ...core.rows import reduce_rows
+from ...core.rows import add_each, reduce_rows
 from ...core.sparse import column_counts, is_sparse, times_columns, times_rows, with_values
 from ...core.twofold import two_product
 from .ladder import condensed, cut, peel, power_above, product, spread, top_of
@@ -68,7 +68,7 @@ class System:
     def __init__(self, X: Any, y: Array, weights: Array | None, penalties: Array | None) -> None:
         (self.rows, self.cols), self.X, self.y, self.given_weights = X.shape, X, y, weights
         self.parted, self.penalties = Parted.of(X), penalties
-        self._lay_out(weights)
+        self._lay_out()
         if weights is not None and not 1 / WEIGHT_LIMIT <= weights.min() <= weights.max() <= WEIGHT_LIMIT:
             raise OutOfRange
         if is_sparse(X):
@@ -76,7 +76,7 @@ class System:
             G, cross, square = _sparse_products(self.parted, y, weights)
         else:
             height = max(GRAM_BLOCK // self.cols, GRAM_ROWS)
-            G, cross, square = reduce_rows((X, y, weights), _dense_products, _add_each, height)
+            G, cross, square = reduce_rows((X, y, weights), _dense_products, add_each, height)
         G = G if penalties is None else plus_diagonal(G, penalties)
         squares = np.append(G.diagonal(), square)
         squares[(squares == 0) & np.append(self.counts[:-1] == 0, not (square or y.any()))] = 1  # truly empty
@@ -97,17 +97,14 @@ class System:
         multiplied = np.diff(G.indptr).max() if is_sparse(G) else self.cols
         self.gram_error = float((summed + multiplied + 8) * U * size)  # in forming and in applying it
 
-    def _lay_out(self, weights: Array | None) -> None:
+    def _lay_out(self) -> None:
+        parted = self.parted
+        self.widest = parted.widest + 1  # with y
         if is_sparse(self.X):
-            height, self.widest = (
-                max(min(SPARSE_ROWS, DENSE_BLOCK // (self.parted.dense.shape[1] + 1)), 2 * self.cols),
-                int(np.diff(self.parted.sparse.indptr).max()) + self.parted.dense.shape[1] + 1,
-            )
-            self.counts = np.append(
-                self.parted.joined(np.array(self.rows), column_counts(self.parted.sparse)), self.rows
-            )
+            height = max(min(SPARSE_ROWS, DENSE_BLOCK // (parted.dense.shape[1] + 1)), 2 * self.cols)
+            self.counts = np.append(parted.joined(np.array(self.rows), column_counts(parted.sparse)), self.rows)
         else:
-            height, self.widest = max(DENSE_BLOCK // self.cols, FEWEST_ROWS), self.cols + 1
+            height = max(DENSE_BLOCK // self.cols, FEWEST_ROWS)
             self.counts = np.full(self.cols + 1, self.rows)
         self.block_count = -(-self.rows // height)
         self.height = -(-self.rows // self.block_count)
@@ -117,7 +114,7 @@ class System:
         self.summed = np.minimum(self.counts, self.height)
         self.down = np.sqrt(self.counts * float(self.block_count * self.height)) * self.top
         along = max(math.sqrt(self.widest * (self.cols + 1)), self.widest * self.top * self.rows**0.5)
-        self.along = along if weights is None else 2 * along
+        self.along = along if self.given_weights is None else 2 * along
 
     def roughly_times(self, v: Array) -> Array:
         return np.append(self.gram @ v[:-1] + self.cross * v[-1], self.cross @ v[:-1] + self.square * v[-1])
@@ -132,9 +129,8 @@ class System:
             ladder = self._ladder(depth, len(parts))
             direct = ladder.error(summed) * down * PEAK * max(typical, lost * 2.0**-ladder.bits)
             in_residual = ladder.error(self.widest) * self.along * top
-            if (direct <= allowed.direct and in_residual <= allowed.in_residual) or ladder.bits * (
-                depth + 1
-            ) > MOST_BITS:
+            is_deepest = ladder.bits * (depth + 1) > MOST_BITS
+            if is_deepest or (direct <= allowed.direct and in_residual <= allowed.in_residual):
                 return ladder
         raise AssertionError("unreachable")
 
@@ -224,7 +220,3 @@ def _sparse_products(A: Parted, b: Array, w: Array | None) -> tuple[Any, ...]:
     if w is not None:
         A, b = A.times_rows(np.sqrt(w)), b * np.sqrt(w)
     return A.gram(), A.joined(b @ A.dense, b @ A.sparse), b @ b
-
-
-def _add_each(left: tuple[Any, ...], right: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(a + b for a, b in zip(left, right, strict=True))
